@@ -1,0 +1,53 @@
+"""Which town are the accounts in a social-media corpus in?
+
+    import geoloc
+
+    geoloc.load("dumps/", db="study.db")
+    scores = geoloc.estimate("study.db")
+    towns = geoloc.predict("study.db")
+
+There is one function for each command. Each is imported on first use, so `import geoloc` is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from geoloc.errors import GeolocError
+from geoloc.progress import show_progress
+
+if TYPE_CHECKING:
+    from geoloc.api.crawl import crawl
+    from geoloc.api.demo import demo
+    from geoloc.api.estimate import estimate
+    from geoloc.api.export import export
+    from geoloc.api.forget import forget
+    from geoloc.api.geocode import geocode
+    from geoloc.api.load import load
+    from geoloc.api.predict import predict
+    from geoloc.api.report import report
+    from geoloc.api.simulate import simulate
+
+__all__ = [
+    "GeolocError",
+    "crawl",
+    "demo",
+    "estimate",
+    "export",
+    "forget",
+    "geocode",
+    "load",
+    "predict",
+    "report",
+    "show_progress",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'geoloc' has no attribute {name!r}")
+    return getattr(import_module(f"geoloc.api.{name}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

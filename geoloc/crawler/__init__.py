@@ -1,0 +1,1 @@
+"""Collects raw responses from a platform, within its limits."""

@@ -1,0 +1,36 @@
+"""The failures that geoloc expects. Each message is one sentence that names the cause."""
+
+
+class GeolocError(Exception):
+    """The base of every expected failure. Terminal, unless it is a `TransientError`."""
+
+
+class UsageError(GeolocError):
+    """An option or argument makes no sense. The command exits with 2."""
+
+
+class InputError(GeolocError):
+    """A file is missing, unreadable, ambiguous or past a stated limit."""
+
+
+class StudyError(GeolocError):
+    """The study file cannot be used: absent, foreign, newer, locked or unfinished."""
+
+
+class NotEnoughDataError(GeolocError):
+    """The study lacks what a method or an output needs."""
+
+
+class ServiceError(GeolocError):
+    """A server refused for good: a bad token, no credit, a usage cap."""
+
+
+class TransientError(GeolocError):
+    """A server failed in a way that another try may not."""
+
+
+class MissingExtraError(GeolocError):
+    """A feature needs an optional dependency."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(f"{feature} needs the '{extra}' extra: install geoloc-toolkit with [{extra}].")

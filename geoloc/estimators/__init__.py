@@ -1,0 +1,1 @@
+"""The methods that place users, and their evaluation. They see arrays, never SQL or JSON."""

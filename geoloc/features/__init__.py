@@ -1,0 +1,1 @@
+"""Pure array functions of a corpus and the homes that are visible in it."""

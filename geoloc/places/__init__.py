@@ -1,0 +1,1 @@
+"""The gazetteer, the geocoder and distances."""

@@ -1,0 +1,1 @@
+"""What leaves a study: the report and the counts by area."""

@@ -1,0 +1,139 @@
+"""A study as arrays: all that features and estimators ever see of it.
+
+A user is a position in `Corpus.keys`, and every per-user array has that length.
+"""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from geoloc.arrays import Bools, Floats, Ints
+
+
+class EdgeKind(IntEnum):
+    FOLLOW = 0
+    MENTION = 1
+    REPLY = 2
+    REPOST = 3
+    QUOTE = 4
+
+
+class HomeSource(IntEnum):
+    NONE = 0
+    GEOTAGS = 1
+    IMPORTED = 2
+    PROFILE = 3
+
+
+class PlaceKind(IntEnum):
+    NONE = 0
+    CITY = 1
+    REGION = 2
+    COUNTRY = 3
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Unknown floats are NaN."""
+
+    keys: Ints
+    """Each user's key in the study file: int64, ascending."""
+    followers: Floats
+    following: Floats
+    """The counts that the profile states: float32."""
+    protected: Bools
+    estimable: Bools
+    """Not protected, and either named by an imported table or seen with a profile."""
+    posts: Ints
+    """How many of the user's own posts have text: int32."""
+    following_capped: Bools
+    followers_capped: Bools
+    """The list was asked for but not read to its end, so a missing follow proves nothing."""
+
+    edge_source: Ints
+    edge_target: Ints
+    """Users: int32. One edge for each source, target and kind, and no loops."""
+    edge_kind: Ints
+    """`EdgeKind`: uint8."""
+    edge_count: Ints
+    """int32."""
+
+    home_source: Ints
+    """`HomeSource`: uint8."""
+    home_lat: Floats
+    home_lon: Floats
+    """float64."""
+    mover: Bools
+    """The user's geotags are too scattered for a home."""
+    geotags_near_home: Floats
+    """Where geotags make the home, the share of them within 25 miles of it: float32."""
+
+    stray_user: Ints
+    stray_lat: Floats
+    stray_lon: Floats
+    """The geotags of users with too few for a home, one row each, ordered by user."""
+
+    profile_kind: Ints
+    """`PlaceKind` of the geocoded profile string: uint8."""
+    profile_place: Ints
+    """Its GeoNames id, or 0: int32."""
+    profile_lat: Floats
+    profile_lon: Floats
+    profile_confidence: Floats
+    """float32."""
+    profile_is_point: Bools
+    """The string holds coordinates, which makes it a geotag."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @classmethod
+    def of(cls, count: int, **known: np.ndarray) -> Self:
+        """A corpus of `count` users, of whom nothing is known but the arrays given."""
+
+        def each(value: float, dtype: type, names: str, length: int = count) -> dict[str, np.ndarray]:
+            return {
+                name: np.asarray(known.pop(name), dtype) if name in known else np.full(length, value, dtype)
+                for name in names.split()
+            }
+
+        arrays = {
+            "keys": np.asarray(known.pop("keys", np.arange(count)), np.int64),
+            **each(True, np.bool_, "estimable"),
+            **each(False, np.bool_, "protected following_capped followers_capped mover profile_is_point"),
+            **each(np.nan, np.float32, "followers following geotags_near_home"),
+            **each(np.nan, np.float32, "profile_lat profile_lon profile_confidence"),
+            **each(np.nan, np.float64, "home_lat home_lon"),
+            **each(0, np.int32, "posts profile_place"),
+            **each(0, np.uint8, "home_source profile_kind"),
+            **each(0, np.int32, "edge_source edge_target edge_count stray_user", 0),
+            **each(0, np.uint8, "edge_kind", 0),
+            **each(0, np.float64, "stray_lat stray_lon", 0),
+        }
+        return cls(**arrays, **known)
+
+    def hiding(self, users: Ints) -> Self:
+        """This corpus without the homes of `users`, or anything that those homes were made from."""
+        hidden = np.zeros(len(self), bool)
+        hidden[users] = True
+        profiles = hidden & (self.profile_is_point | (self.home_source == HomeSource.PROFILE))
+        strays = ~hidden[self.stray_user]
+
+        def blank(mask: Bools, value: float, *names: str) -> dict[str, np.ndarray]:
+            arrays = {name: getattr(self, name).copy() for name in names}
+            for array in arrays.values():
+                array[mask] = value
+            return arrays
+
+        return replace(
+            self,
+            **blank(hidden, 0, "home_source", "mover"),
+            **blank(hidden, np.nan, "home_lat", "home_lon", "geotags_near_home"),
+            **blank(profiles, 0, "profile_kind", "profile_place", "profile_is_point"),
+            **blank(profiles, np.nan, "profile_lat", "profile_lon", "profile_confidence"),
+            stray_user=self.stray_user[strays],
+            stray_lat=self.stray_lat[strays],
+            stray_lon=self.stray_lon[strays],
+        )

@@ -1,0 +1,1 @@
+"""A seeded, made-up world, written as dumps or served as the three APIs."""
