@@ -1,0 +1,88 @@
+"""Where each user is taken to be when they serve as somebody's contact."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from geoloc.arrays import Bools, Floats, Ints
+from geoloc.features.place_errors import PlaceErrors
+from geoloc.features.ties import Ties
+from geoloc.kernels import across_cores, kernel
+from geoloc.places.gazetteer import gazetteer
+from geoloc.places.geometry import LOCAL_MILES, miles_to_chord, unit_vectors
+from geoloc.schemas.corpus import Corpus, HomeSource
+
+MAX_ERROR_MILES = 1000.0
+"""A place with a greater median location error is a joke that happens to geocode."""
+LOCAL_CHORD2 = np.float32(miles_to_chord(LOCAL_MILES) ** 2)
+
+
+@kernel
+def chord2(a: Floats, i: int, b: Floats, j: int) -> float:
+    """The squared chord between the unit vectors `a[i]` and `b[j]`."""
+    x, y, z = a[i, 0] - b[j, 0], a[i, 1] - b[j, 1], a[i, 2] - b[j, 2]
+    return x * x + y * y + z * z  # type: ignore[no-any-return]
+
+
+class Locations:
+    """At the known home, else at the profile's place. `profiles_only` is the paper's setting."""
+
+    def __init__(self, corpus: Corpus, ties: Ties, errors: PlaceErrors, profiles_only: bool) -> None:
+        self._corpus, self._ties = corpus, ties
+        self.by_home: Bools = np.isin(corpus.home_source, (HomeSource.GEOTAGS, HomeSource.IMPORTED))
+        self.by_home &= not profiles_only
+        named = np.flatnonzero((corpus.profile_kind != 0) & ~self.by_home)
+        self._by_profile = named[errors.of(named) <= MAX_ERROR_MILES]
+        self.known: Bools = self.by_home.copy()
+        self.known[self._by_profile] = True
+        self.vectors: Floats = np.full((len(corpus), 3), np.nan, np.float32)
+        for users, lat, lon in (
+            (self.by_home, corpus.home_lat, corpus.home_lon),
+            (self._by_profile, corpus.profile_lat, corpus.profile_lon),
+        ):
+            self.vectors[users] = unit_vectors(lat[users].astype(float), lon[users].astype(float))
+
+    def towns(self, home_town: Ints) -> Ints:
+        """Each user's town, or -1."""
+        towns = np.where(self.by_home, home_town, -1).astype(np.int32)
+        towns[self._by_profile] = profile_towns(self._corpus, self._by_profile)
+        return towns
+
+    @cached_property
+    def _leafs(self) -> Ints:
+        counts = np.zeros((len(self.known), 2), np.int32)
+        ties = self._ties
+        across_cores(_count_leafs, len(counts), ties.starts, ties.contact, self.known, self.vectors, counts)
+        return counts
+
+    def leafs(self, contacts: Ints, without: Ints) -> tuple[Ints, Ints]:
+        """How many of each contact's own contacts are local to them, and how many are located at all.
+
+        `without`, one of those contacts, is left out: their home is what is being predicted.
+        """
+        local, located = self._leafs[contacts].T
+        gap = self.vectors[contacts] - self.vectors[without]
+        gap *= gap
+        own = gap[:, 0] + gap[:, 1] + gap[:, 2]
+        return local - (own < LOCAL_CHORD2), located - ~np.isnan(own)
+
+
+def profile_towns(corpus: Corpus, users: Ints) -> Ints:
+    """The town that each user's profile place is in. These users must have one."""
+    codes, places = pd.factorize(corpus.profile_place[users])
+    examples = np.empty(len(places), np.int64)
+    examples[codes] = users
+    return gazetteer().town_at(corpus.profile_lat[examples], corpus.profile_lon[examples])[codes]
+
+
+@kernel
+def _count_leafs(
+    start: int, stop: int, starts: Ints, contact: Ints, known: Bools, vectors: Floats, counts: Ints
+) -> None:
+    for user in range(start, stop):
+        if known[user]:
+            for leaf in contact[starts[user] : starts[user + 1]]:
+                if known[leaf]:
+                    counts[user, 0] += chord2(vectors, user, vectors, leaf) < LOCAL_CHORD2
+                    counts[user, 1] += 1
