@@ -1,0 +1,332 @@
+"""The one tokeniser, and each user's word counts.
+
+Words are case-folded runs of letters and digits, and hashtags. Scripts that put no spaces between words are
+cut into overlapping runs of characters. Links, handles, e-mail addresses and coordinates are never words.
+"""
+
+import sys
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import compress
+
+import numpy as np
+from scipy import sparse
+
+from geoloc.arrays import Bools, Ints
+from geoloc.kernels import kernel
+
+LONGEST_WORD = 40
+_POSTS_AT_ONCE = 8192
+_WORDS_BETWEEN_MERGES = 1 << 24
+
+# Kinds of character. Those from _DIGIT up make words, and those from _SYLLABLE up come without spaces.
+_UNSEEN, _SPACE, _SIGN, _DIGIT, _LETTER, _SYLLABLE, _UNSPACED_LETTER = range(7)
+_SYLLABIC_SCRIPTS = ("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HANGUL", "BOPOMOFO", "YI ")
+_UNSPACED_ALPHABETS = ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+_AT, _HASH, _DOT, _COMMA, _DASH, _SLASH, _COLON, _APOSTROPHE, _QUOTE = map(ord, "@#.,-/:'\"")
+_DEGREE, _PRIME, _S, _W = map(ord, "°′sw")
+_SAME_AS = {"’": "'", "ʼ": "'", "”": '"', "\u066b": "."}
+
+# Filled in as characters are met: asking about all of Unicode would take longer than a small corpus.
+_kinds = np.zeros(sys.maxunicode + 1, np.uint8)
+_folded = np.zeros(sys.maxunicode + 1, np.uint32)
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    matrix: sparse.csr_array
+    """How often each user wrote each word: int32, with sorted indices."""
+    vocabulary: list[str]
+    """The word of each column, in sorted order."""
+
+    def find(self, words: Iterable[str]) -> Ints:
+        """The column of each word, or -1."""
+        places = ((word, bisect_left(self.vocabulary, word)) for word in words)
+        return np.array(
+            [at if self.vocabulary[at : at + 1] == [word] else -1 for word, at in places], np.int64
+        )
+
+    @cached_property
+    def has_words(self) -> Bools:
+        return np.asarray(np.diff(self.matrix.indptr) > 0)
+
+
+def tokenise(text: str) -> list[str]:
+    """The words of one text, in order."""
+    lexicon = _Lexicon()
+    return [lexicon.words[word] for word in lexicon.read([text])[0]]
+
+
+def count_words(
+    batches: Iterable[tuple[Ints, Sequence[str]]], users: int, max_posts: int | None = None
+) -> WordCounts:
+    """Count the words of posts, which come in batches of authors and texts.
+
+    The order of posts matters only with `max_posts`, which reads no more than that many from each user.
+    """
+    lexicon = _Lexicon()
+    total = sparse.csr_array((users, 0), dtype=np.int32)
+    posts_read = np.zeros(users, np.int64)
+    waiting: list[tuple[Ints, Ints, Ints]] = []
+    words_waiting = 0
+    for authors, texts in batches:
+        authors = np.asarray(authors, np.int64)
+        if max_posts is not None:
+            wanted = _within_quota(authors, posts_read, max_posts)
+            authors, texts = authors[wanted], list(compress(texts, wanted))
+        for at in range(0, len(texts), _POSTS_AT_ONCE):
+            words, lengths = lexicon.read(texts[at : at + _POSTS_AT_ONCE])
+            waiting.append((authors[at : at + _POSTS_AT_ONCE], lengths, words))
+            words_waiting += len(words)
+            # A merge copies the total, so merges get rarer as it grows.
+            if words_waiting > max(_WORDS_BETWEEN_MERGES, total.nnz // 2):
+                total, words_waiting = _merge(total, waiting, len(lexicon.words)), 0
+    total = _merge(total, waiting, len(lexicon.words))
+
+    order = sorted(range(len(lexicon.words)), key=lexicon.words.__getitem__)
+    _renumber(total.indices, np.argsort(order).astype(np.int32))
+    matrix = sparse.csr_array((total.data, total.indices, total.indptr), total.shape)
+    matrix.sort_indices()
+    return WordCounts(matrix, [lexicon.words[word] for word in order])
+
+
+def _merge(total: sparse.csr_array, waiting: list[tuple[Ints, Ints, Ints]], words: int) -> sparse.csr_array:
+    """`total` plus the posts in `waiting`, which is emptied."""
+    total.resize((total.shape[0], words))
+    if not waiting:
+        return total
+    authors, lengths, written = map(np.concatenate, zip(*waiting, strict=True))
+    waiting.clear()
+    posts = np.argsort(authors, kind="stable")
+    counts = _tally(posts, authors, np.cumsum(lengths) - lengths, lengths, written, *total.shape)
+    block = sparse.csr_array(counts, total.shape)
+    return total + block if total.nnz else block
+
+
+class _Lexicon:
+    """Numbers words as they are first met. A word is known by its 64-bit hash, in an open-addressed table."""
+
+    def __init__(self) -> None:
+        self.words: list[str] = []
+        self._table = np.zeros((16, 2), np.uint64)
+
+    def read(self, texts: Sequence[str]) -> tuple[Ints, Ints]:
+        """The numbers of the words of all the texts, and how many words each text has."""
+        # NFKC would turn the ordinal sign, often typed for degrees, into a letter.
+        texts = list(map(partial(unicodedata.normalize, "NFKC"), [text.replace("º", "°") for text in texts]))
+        codes = np.frombuffer(
+            " ".join(texts).encode("utf-32-le", "surrogatepass") + b" \0\0\0" * 4, np.uint32
+        )
+        for code in np.unique(_unseen(codes, _kinds)).tolist():
+            _folded[code], _kinds[code] = _classify(chr(code))
+        codes, kinds = _fold(codes, _folded, _kinds)
+        starts, stops = _find_words(codes, kinds)
+
+        room = 2 * (len(self.words) + len(starts))
+        if room > len(self._table):
+            self._table = _rehash(self._table, 1 << room.bit_length())
+        numbers, spellings = _number(codes, starts, stops, self._table, len(self.words))
+        self.words += spellings.tobytes().decode("utf-32-le").split("\n")[:-1]
+        ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+        return numbers, np.diff(np.searchsorted(starts, ends), prepend=0)
+
+
+def _classify(character: str) -> tuple[int, int]:
+    """A character's case-folded code, and its kind."""
+    character = _SAME_AS.get(character, character)
+    folded = character.casefold()
+    code = ord(folded if len(folded) == 1 else character.lower()[0])
+    category, name = unicodedata.category(character), unicodedata.name(character, "")
+    if character.isspace():
+        return code, _SPACE
+    if category == "Nd":
+        return code, _DIGIT
+    if character != "_" and (category[0] not in "LM" or category == "Me" or name.startswith("VARIATION")):
+        return code, _SIGN
+    if name.startswith(_SYLLABIC_SCRIPTS):
+        return code, _SYLLABLE
+    return code, _UNSPACED_LETTER if name.startswith(_UNSPACED_ALPHABETS) else _LETTER
+
+
+@kernel
+def _unseen(codes: Ints, kinds: Ints) -> Ints:
+    return np.array([code for code in codes if kinds[code] == _UNSEEN], np.uint32)
+
+
+@kernel
+def _fold(codes: Ints, folded: Ints, kinds: Ints) -> tuple[Ints, Ints]:
+    new_codes, their_kinds = np.empty(len(codes), np.uint32), np.empty(len(codes), np.uint8)
+    for at, code in enumerate(codes):
+        new_codes[at], their_kinds[at] = folded[code], kinds[code]
+    return new_codes, their_kinds
+
+
+@kernel
+def _find_words(codes: Ints, kinds: Ints) -> tuple[Ints, Ints]:
+    """Where each word starts and stops. The text ends in four spaces, so looking ahead needs no check."""
+    starts, stops = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
+    found = at = plain_until = 0
+    while at < len(codes):
+        start, kind = at, kinds[at]
+        at += 1
+        if codes[start] == _AT:
+            at = _address_end(codes, kinds, start)
+            continue
+        if kind >= _SYLLABLE:
+            while kinds[at] == kind:
+                at += 1
+            width = min(2 if kind == _SYLLABLE else 4, at - start)
+            for first in range(start, at - width + 1):
+                starts[found], stops[found] = first, first + width
+                found += 1
+            continue
+        hashtag = codes[start] == _HASH and kinds[at] >= _DIGIT
+        if kind < _DIGIT and not hashtag:
+            continue
+
+        last_kind = _UNSPACED_LETTER if hashtag else _LETTER
+        letters = kind == _LETTER
+        while _DIGIT <= kinds[at] <= last_kind or (
+            codes[at] == _APOSTROPHE and kinds[at - 1] == kinds[at + 1] == _LETTER
+        ):
+            letters |= kinds[at] != _DIGIT
+            at += 1
+        stop = at - 2 if codes[at - 1] == _S and codes[at - 2] == _APOSTROPHE and at - 2 > start else at
+        if kinds[at] == _SIGN:
+            if start >= plain_until and not hashtag:
+                plain_until, is_link = _link_end(codes, kinds, start)
+                if is_link:
+                    at = plain_until
+                    continue
+            if _is_measure(codes, kinds, at):
+                while _DIGIT <= kinds[at] <= _LETTER or _is_measure(codes, kinds, at):
+                    at += 1
+                continue
+        # Area codes and postcodes are words. Shorter and longer numbers could spell out a coordinate.
+        if stop - start <= LONGEST_WORD and (letters or 3 <= stop - start - hashtag <= 5):
+            starts[found], stops[found] = start, stop
+            found += 1
+    return starts[:found], stops[:found]
+
+
+@kernel
+def _is_measure(codes: Ints, kinds: Ints, at: int) -> bool:
+    """Whether the sign at `at` makes the digits before it a decimal, or degrees, minutes or seconds."""
+    if kinds[at - 1] != _DIGIT:
+        return False
+    if codes[at] == _DOT or codes[at] == _COMMA:
+        return bool(kinds[at + 1] == _DIGIT)
+    return bool(
+        codes[at] == _DEGREE or codes[at] == _PRIME or codes[at] == _QUOTE or codes[at] == _APOSTROPHE
+    )
+
+
+@kernel
+def _address_end(codes: Ints, kinds: Ints, at: int) -> int:
+    """Where a handle, host or e-mail address that starts at `at` would end."""
+    at += 1
+    while _DIGIT <= kinds[at] <= _LETTER or (
+        (codes[at] == _DOT or codes[at] == _DASH or codes[at] == _AT)
+        and _DIGIT <= kinds[at - 1] <= _LETTER
+        and _DIGIT <= kinds[at + 1] <= _LETTER
+    ):
+        at += 1
+    return at
+
+
+@kernel
+def _link_end(codes: Ints, kinds: Ints, start: int) -> tuple[int, bool]:
+    """Where the dotted name at `start` ends, and whether it is a link or an e-mail address."""
+    end = _address_end(codes, kinds, start)
+    host = email = has_at = False
+    for at in range(start, end):
+        has_at |= codes[at] == _AT
+        host |= codes[at] == _DOT and kinds[at + 1] == _LETTER
+        email |= has_at and codes[at] == _DOT
+    scheme = codes[end] == _COLON and codes[end + 1] == codes[end + 2] == _SLASH
+    www = host and codes[start] == codes[start + 1] == codes[start + 2] == _W and codes[start + 3] == _DOT
+    if not (scheme or www or (host and codes[end] == _SLASH)):
+        return end, email
+    while _SPACE < kinds[end] < _SYLLABLE:
+        end += 1
+    return end, True
+
+
+@kernel
+def _slot(table: Ints, key: int) -> int:
+    """The row of the table that holds `key`, or the empty one where it belongs."""
+    slot = np.int64(key >> np.uint64(24)) & (len(table) - 1)
+    while table[slot, 0] != key and table[slot, 0] != 0:
+        slot = (slot + 1) & (len(table) - 1)
+    return slot  # type: ignore[return-value]
+
+
+@kernel
+def _rehash(table: Ints, size: int) -> Ints:
+    larger = np.zeros((size, 2), np.uint64)
+    for row in table:
+        if row[0]:
+            larger[_slot(larger, row[0])] = row
+    return larger
+
+
+@kernel
+def _number(codes: Ints, starts: Ints, stops: Ints, table: Ints, known: int) -> tuple[Ints, Ints]:
+    """Each word's number, and the characters of the new words, a line each."""
+    numbers = np.empty(len(starts), np.int32)
+    spellings = np.empty((stops - starts).sum() + len(starts), np.uint32)
+    spelled = 0
+    for word in range(len(starts)):
+        key = np.uint64(0x243F6A8885A308D3)
+        for at in range(starts[word], stops[word]):
+            key = (key ^ np.uint64(codes[at])) * np.uint64(0x9E3779B97F4A7C15)
+            key ^= key >> np.uint64(32)
+        key |= np.uint64(1)
+        slot = _slot(table, key)  # type: ignore[arg-type]
+        if table[slot, 0] == 0:
+            table[slot, 0], table[slot, 1] = key, known
+            known += 1
+            for at in range(starts[word], stops[word] + 1):
+                spellings[spelled] = codes[at] if at < stops[word] else ord("\n")
+                spelled += 1
+        numbers[word] = table[slot, 1]
+    return numbers, spellings[:spelled]
+
+
+@kernel
+def _within_quota(authors: Ints, posts_read: Ints, most: int) -> Bools:
+    wanted = np.empty(len(authors), np.bool_)
+    for post, author in enumerate(authors):
+        posts_read[author] += 1
+        wanted[post] = posts_read[author] <= most
+    return wanted
+
+
+@kernel
+def _tally(
+    posts: Ints, authors: Ints, starts: Ints, lengths: Ints, written: Ints, users: int, words: int
+) -> tuple[Ints, Ints, Ints]:
+    """The data, indices and row pointers of a CSR matrix of counts, from `posts` in order of author."""
+    counts, columns = np.empty(len(written), np.int32), np.empty(len(written), np.int32)
+    sizes = np.zeros(users + 1, np.int32)
+    latest = np.full(words, -1, np.int32)
+    filled = row_start = 0
+    for post in posts:
+        if sizes[authors[post] + 1] == 0:
+            row_start = filled
+        for word in written[starts[post] : starts[post] + lengths[post]]:
+            if latest[word] < row_start:
+                latest[word], columns[filled], counts[filled] = filled, word, 0
+                filled += 1
+            counts[latest[word]] += 1
+        sizes[authors[post] + 1] = filled - row_start
+    return counts[:filled], columns[:filled], np.cumsum(sizes).astype(np.int32)
+
+
+@kernel
+def _renumber(columns: Ints, new: Ints) -> None:
+    for at, column in enumerate(columns):
+        columns[at] = new[column]
