@@ -1,0 +1,92 @@
+"""`geoloc.simulate`: dumps of a made-up world."""
+
+import logging
+from os import PathLike
+from pathlib import Path
+from typing import get_args
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+from geoloc.errors import InputError, UsageError
+from geoloc.kernels import CORES
+from geoloc.progress import progress
+from geoloc.simulator import dumps
+from geoloc.simulator.dumps import Compression, Format, Order
+from geoloc.simulator.plan import Plan
+
+log = logging.getLogger(__name__)
+
+TRUTH_FOLDER = ".truth"
+"""Hidden, so that `etl` of the dump folder does not read the answers."""
+
+
+def simulate(
+    out: str | PathLike[str],
+    *,
+    users: int = Plan.users,
+    posts: int | None = None,
+    authors: int | None = None,
+    contacts: int = Plan.contacts,
+    geotagged: float = Plan.geotagged,
+    located: float = Plan.located,
+    towns: int = Plan.towns,
+    country: str | None = Plan.country,
+    vocabulary: int = Plan.vocabulary,
+    seed: int = 0,
+    format: Format = "v2",
+    order: Order = "time",
+    compression: Compression = "none",
+    follows: bool = True,
+    workers: int | None = None,
+) -> pd.DataFrame:
+    """Write X dumps of a made-up world into the new folder `out`, and return the authors' true homes.
+
+    Of the `users` accounts, `authors` (default: all) share the `posts` (default: 20 each) and have
+    about `contacts` contacts each. `geotagged` is the share of authors who post exact points, and
+    `located` the share of profiles that name a town. People live in the largest `towns` of `country`,
+    or of the world if that is None.
+
+    Posts are twarc2 pages (`format="v2"`) or v1.1 lines, in `order` of time, author by author
+    ("timeline", the quickest and smallest), or "shuffled". With `follows`, the authors' follow lists and
+    every profile are written too, as twarc2 pages. The true homes and local words go to `out/.truth/`.
+    """
+    for name, value, choices in (
+        ("format", format, Format),
+        ("order", order, Order),
+        ("compression", compression, Compression),
+    ):
+        if value not in get_args(choices):
+            raise UsageError(f"--{name} must be one of {', '.join(get_args(choices))}, not {value!r}.")
+    plan = Plan(
+        users=users,
+        posts=posts,
+        authors=authors,
+        contacts=contacts,
+        geotagged=geotagged,
+        located=located,
+        towns=towns,
+        country=country,
+        vocabulary=vocabulary,
+        seed=seed,
+    )
+    folder = Path(out)
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder, and two worlds must not be mixed.")
+    try:
+        with progress("Making the world"):
+            world = dumps.world_of(plan)
+            parts = list(dumps.parts(plan, folder, format, order, compression, follows))
+            homes = world.true_homes()
+            (folder / TRUTH_FOLDER).mkdir(parents=True)
+            homes.to_csv(folder / TRUTH_FOLDER / "homes.csv", index=False)
+            world.true_local_words().to_csv(folder / TRUTH_FOLDER / "local_words.csv", index=False)
+        records = sum(part.records for part in parts)
+        processes = min(workers or CORES, 1 + records // (2 * dumps.RECORDS_PER_FILE))
+        with progress("Writing dumps", records, "records") as advance:
+            for written in Parallel(processes, return_as="generator")(map(delayed(dumps.write), parts)):
+                advance(written)
+    finally:
+        dumps.release()
+    log.info(f"Wrote {plan.post_count:,} made-up posts of a world of {users:,} accounts to {folder}.")
+    return homes

@@ -1,0 +1,174 @@
+"""A world's profiles and posts, made on demand and in no platform's format."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from geoloc.arrays import Floats, Ints
+from geoloc.simulator.towns import TOWN_STYLES, VAGUE_STYLES, Town
+from geoloc.simulator.world import Role, World
+
+START_SECONDS = 1_735_689_600
+"""The posts are spread over 2025."""
+_YEAR_SECONDS = 365 * 86_400
+_FIRST_POST_ID = 1_874_000_000_000_000_000
+_MAX_WORDS = 22
+_PROFILE, _BIO, _KIND, _POST, _TEXT, _HABIT = range(1, 7)
+
+Kind = Literal["plain", "mention", "reply", "repost", "quote"]
+_KINDS = np.array(["plain", "mention", "reply", "repost", "quote"], object)
+_PLAIN, _MENTION, _REPLY, _REPOST, _QUOTE = range(5)
+_KIND_BOUNDS = np.cumsum([0.52, 0.06, 0.2, 0.17])
+
+
+class Account(Struct, gc=False):
+    id: str
+    handle: str
+    name: str
+    location: str
+    bio: str
+    created_at: str
+    followers: int
+    following: int
+    posts: int
+    protected: bool
+    opted_out: bool
+    verified: bool
+
+
+class Post(Struct, gc=False):
+    id: str
+    author: Account
+    created_at: str
+    seconds: int
+    kind: Kind
+    words: str
+    """The author's own, without the mention, hashtag and link."""
+    contact: Account | None
+    """Who is mentioned, answered, reposted or quoted."""
+    original: "Post | None"
+    hashtag: str | None
+    link: str | None
+    point: tuple[float, float] | None
+    """Latitude, longitude."""
+    place: Town | None
+    likes: int
+
+
+def _iso(seconds: Ints) -> list[str]:
+    return [moment + ".000Z" for moment in seconds.astype("M8[s]").astype("U19").tolist()]
+
+
+def accounts(world: World, users: Ints) -> list[Account]:
+    """The profiles of these users."""
+    chances = world.chances(users, _PROFILE, 9)
+    age, reach = chances[:2]
+    words = world.language.speak(world.town[users], world.dice(users, _BIO, 12))
+    role = world.role[users]
+    # Only part of the audience of the famous, and of mere contacts, is in this world.
+    unseen = np.where(users < world.plan.author_count, 0, 10 ** (1 + 2 * reach))
+    fame = np.select([role == Role.CELEBRITY, role == Role.ORGANISATION], [1e6, 2e4]) * (0.1 + reach)
+    ids = list(map(str, world.ids(users).tolist()))
+    return list(
+        map(
+            Account,
+            ids,
+            [f"{row[0][:5]}{number}" for row, number in zip(words, ids, strict=True)],
+            [f"{row[0]} {row[1]}".title() for row in words],
+            _locations(world, users, chances[2:]),
+            [" ".join(row[2:]) for row in words],
+            _iso(START_SECONDS - (age * 15 * _YEAR_SECONDS).astype(np.int64)),
+            (world.graph.followers.sizes(users) + unseen + fame).astype(np.int64).tolist(),
+            (world.graph.following.sizes(users) + unseen * age).astype(np.int64).tolist(),
+            world.timelines.sizes(users).tolist(),
+            world.protected[users].tolist(),
+            world.opted_out[users].tolist(),
+            (role >= Role.ORGANISATION).tolist(),
+        )
+    )
+
+
+def _locations(world: World, users: Ints, chances: Floats) -> list[str]:
+    names_town, style, case, truthful, elsewhere, metro, device = chances
+    town = world.town[users]
+    town = np.where(truthful < 0.1, world.towns.nearby[town, (metro * 256).astype(int)], town)
+    town = np.where(truthful > 0.93, (elsewhere**3 * len(world.towns)).astype(int), town)
+    located = names_town < world.plan.located
+    style = np.where(located, style * len(TOWN_STYLES), len(TOWN_STYLES) + style * len(VAGUE_STYLES))
+    texts = world.spellings[town, style.astype(int), np.digitize(case, [0.8, 0.96])]
+    points = located & (device < 0.015)
+    texts[points] = [f"ÜT: {lat},{lon}" for lat, lon in zip(*world.homes(users[points]), strict=True)]
+    return texts.tolist()  # type: ignore[no-any-return]
+
+
+def _drawn_kinds(world: World, numbers: Ints) -> Ints:
+    return _KIND_BOUNDS.searchsorted(world.chances(numbers, _KIND, 1)[0])
+
+
+def posts(world: World, numbers: Ints) -> list[Post]:
+    """The posts with these numbers. Whatever they refer to is an earlier plain post of this world."""
+    if not len(numbers):
+        return []
+    total = world.plan.post_count
+    author = world.author[numbers]
+    chances = world.chances(numbers, _POST, 11)
+    partner, earlier, length, tagged, linked, liked = chances[:6]
+
+    kind = _drawn_kinds(world, numbers)
+    contact = np.where(kind == _PLAIN, -1, world.graph.partners.pick(author, partner))
+    kind[contact < 0] = _PLAIN
+    original = world.timelines.pick(np.maximum(contact, 0), earlier * numbers / total)
+    refers = (kind >= _REPLY) & (original >= 0) & (original < numbers)
+    refers[refers] = _drawn_kinds(world, original[refers]) == _PLAIN
+    kind[(kind >= _REPLY) & ~refers] = _MENTION
+    originals = np.full(len(numbers), None)
+    originals[refers] = posts(world, original[refers])
+
+    involved, positions = np.unique(np.append(author, contact[contact >= 0]), return_inverse=True)
+    people = np.array(accounts(world, involved), object)[positions]
+    contacts = np.full(len(numbers), None)
+    contacts[contact >= 0] = people[len(numbers) :]
+
+    dice = world.dice(numbers, _TEXT, _MAX_WORDS)
+    words = world.language.speak(world.town[author], dice)
+    seconds = START_SECONDS + numbers.astype(np.int64) * _YEAR_SECONDS // total
+    ids = _FIRST_POST_ID + numbers.astype(np.int64) * 2**28 + dice[:, 0] % 2**22
+    lengths = (4 + length * (_MAX_WORDS - 4)).astype(int).tolist()
+    links = np.where(linked < 0.25, dice[:, 1] >> 23, 0).tolist()
+    return list(
+        map(
+            Post,
+            map(str, ids.tolist()),
+            people[: len(numbers)].tolist(),
+            _iso(seconds),
+            seconds.tolist(),
+            _KINDS[kind].tolist(),
+            [" ".join(row[:count]) for row, count in zip(words, lengths, strict=True)],
+            contacts.tolist(),
+            originals.tolist(),
+            [row[-1] if has else None for row, has in zip(words, (tagged < 0.15).tolist(), strict=True)],
+            [f"{link:010x}" if link else None for link in links],
+            *_geotags(world, author, kind != _REPOST, chances[6:]),
+            (1 / (1.001 - liked) - 1).astype(int).tolist(),
+        )
+    )
+
+
+def _geotags(
+    world: World, author: Ints, own: np.ndarray, chances: Floats
+) -> tuple[list[tuple[float, float] | None], list[Town | None]]:
+    tagged, away, where, north, east = chances
+    travelling = (away < 0.08) | (world.role[author] == Role.MOVER)
+    town = np.where(travelling, (where**2 * len(world.towns)).astype(int), world.town[author])
+    exact = own & world.geotags[author] & (tagged < 0.4)
+    tags_places = world.chances(author, _HABIT, 1)[0] < 0.08 * (world.plan.geotagged > 0)
+    placed = exact | (own & tags_places & (tagged < 0.2))
+    # Cubed, so that most posts are written at home and a few across town.
+    errand = 2 * (2 * np.array([north[exact], east[exact]]) - 1) ** 3
+    lat, lon = world.towns.around(town[exact], *(world.home_miles(author[exact]) + errand))
+    points, rows = zip(lat.tolist(), lon.tolist(), strict=True), world.towns.rows
+    return (
+        [next(points) if has else None for has in exact.tolist()],
+        [rows[at] if at >= 0 else None for at in np.where(placed, town, -1).tolist()],
+    )
