@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from geoloc.arrays import Floats, Ints
 from geoloc.features.evidence import Evidence
@@ -44,3 +45,7 @@ class Estimator(ABC):
     def summary(self) -> dict[str, Any]:
         """What was learned, as JSON values for the report."""
         return {}
+
+    def local_words(self) -> pd.DataFrame | None:
+        """The rows of the `local_words` table, from a method that chooses such words."""
+        return None

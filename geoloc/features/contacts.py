@@ -16,17 +16,16 @@ if TYPE_CHECKING:
 
 CONTACT_TYPES = ("reciprocal_friend", "just_friend", "just_follower", "just_mentioned", "unknown")
 """`just_mentioned` is any tie made of posts alone; `unknown`, a follow whose return a capped list may hide."""
-MAX_LOCATED_CONTACTS = 500
+MOST_CONTACTS = 500
 """An estimate rests on an even sample of this many, so that a celebrity costs no more than anyone else."""
 
 
 class Contacts:
     """The rows of `users[i]` are `starts[i]:starts[i + 1]`. No feature depends on that user's own home."""
 
-    def __init__(self, evidence: "Evidence", users: Ints, located: bool) -> None:
+    def __init__(self, evidence: "Evidence", users: Ints, *, located: bool, most: int = MOST_CONTACTS) -> None:
         self._evidence, self._ties = evidence, evidence.ties
         wanted = evidence.locations.known if located else np.ones(len(evidence.corpus), bool)
-        most = MAX_LOCATED_CONTACTS if located else len(wanted)
         users = np.asarray(users, np.int64)
         self.starts, self.tie = _select(users, self._ties.starts, self._ties.contact, wanted, most)
         self.counts: Ints = np.diff(self.starts)
@@ -50,6 +49,18 @@ class Contacts:
             return np.maximum(seen, (returned & capped) * np.float32(0.5))
 
         return state(out, back, self.user, self.contact), state(back, out, self.contact, self.user)
+
+    @property
+    def followers(self) -> Floats:
+        return self._ties.followers[self.contact]
+
+    @property
+    def following(self) -> Floats:
+        return self._ties.following[self.contact]
+
+    @property
+    def protected(self) -> Bools:
+        return self._evidence.corpus.protected[self.contact]
 
     @cached_property
     def shared_contacts(self) -> Ints:
@@ -95,9 +106,9 @@ class Contacts:
                 "contact_type": pd.Categorical.from_codes(np.select(kinds, [0, 4, 1, 2], 3), CONTACT_TYPES),
                 "mentions": self.has(Link.MENTIONS),
                 "mentioned": self.has(Link.MENTIONED),
-                "followers": self._ties.followers[self.contact],
-                "following": self._ties.following[self.contact],
-                "protected": self._evidence.corpus.protected[self.contact],
+                "followers": self.followers,
+                "following": self.following,
+                "protected": self.protected,
                 "shared_contacts": self.shared_contacts,
                 "local_contact_ratio": self.local_contact_ratio,
                 "location_error_miles": self.location_error_miles,

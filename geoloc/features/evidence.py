@@ -44,16 +44,22 @@ class Evidence:
         self._profiles_only = profiles_only
         self._shared: dict[Hashable, Any] = {}
 
-    def hiding(self, users: Ints) -> "Evidence":
-        """The evidence as it would be if these users' homes had never been known."""
-        return Evidence(
-            self.corpus.hiding(users),
-            words=self._words,
-            ties=self._ties,
-            train_sources=self._train_sources,
-            profiles_only=self._profiles_only,
-            seed=self.seed,
-        )
+    def hiding(self, users: Ints, words: "WordCounts | None" = None) -> "Evidence":
+        """The evidence as it would be if these users' homes had never been known; if given, with other words."""
+        counts = self._words if words is None else lambda: words
+        return Evidence(self.corpus.hiding(users), words=counts, ties=self._ties, **self._settings)
+
+    def __getstate__(self) -> "tuple[Corpus, WordCounts | None, dict[str, Any]]":
+        """A worker gets the arrays, because it cannot read the study file."""
+        return self.corpus, self.words, self._settings
+
+    def __setstate__(self, state: "tuple[Corpus, WordCounts | None, dict[str, Any]]") -> None:
+        corpus, words, settings = state
+        Evidence.__init__(self, corpus, words=lambda: words, **settings)
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        return {"train_sources": self._train_sources, "profiles_only": self._profiles_only, "seed": self.seed}
 
     def shared(self, key: Hashable, build: Callable[[], Shared]) -> Shared:
         """Build something once for all the methods that are fitted on this evidence."""
@@ -109,6 +115,12 @@ class Evidence:
     def located_contacts(self, users: Ints) -> Contacts:
         return Contacts(self, users, located=True)
 
+    def sample_of_edges(self, users: Ints, about: int) -> Contacts:
+        """The located contacts of as many of `users` as give about that number of rows."""
+        trial = self.sample(users, 2000)
+        rows_each = len(self.located_contacts(trial)) / max(len(trial), 1)
+        return self.located_contacts(self.sample(users, int(about / max(rows_each, 1e-3))))
+
     def contacts(self, users: Ints) -> pd.DataFrame:
         """Every contact of these users, located or not. `user` and `contact` are positions in the corpus."""
-        return Contacts(self, users, located=False).table()
+        return Contacts(self, users, located=False, most=len(self.corpus)).table()

@@ -28,5 +28,7 @@ class Envelope(msgspec.Struct, kw_only=True):
     status: int
     complete: bool | None = None
     """For a follow list: whether this page ends it. A list with no such page was capped or hidden."""
+    simulated: bool = False
+    """It came from the simulator, so every figure drawn from it is made up."""
     body: msgspec.Raw
     """The JSON as received. A Mastodon stream event is `{"event": name, "payload": status or id}`."""

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 EVALUATION = "evaluation"
 """The name of this result in a study."""
+MIN_USERS_SHOWN = 10
+"""Whatever a report may show stands for at least this many users."""
 
 
 class Accuracy(Struct, kw_only=True):
