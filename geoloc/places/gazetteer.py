@@ -1,0 +1,156 @@
+"""GeoNames' towns of 500 people and more, with their counties, regions and countries."""
+
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geoloc.arrays import Floats, Ints
+from geoloc.places import sources
+from geoloc.places.geometry import unit_vectors
+from geoloc.places.store import Arrays, Index, Strings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SOURCES = (
+    sources.TOWNS,
+    sources.COUNTRIES,
+    sources.AREAS,
+    Path(__file__).with_name("gazetteer_build.py"),
+)
+# Below this many points, comparing with every town is quicker than importing SciPy and growing a tree.
+_FEW_POINTS = 16
+
+
+class Gazetteer:
+    """A town is a position in these read-only arrays, which run from the most populous to the least.
+
+    `region`, `nation` and `county` number each town's areas (a county of -1 is unknown), and the `region_`,
+    `nation_` and `county_` lists describe them. `city` is the town itself, or the city it is a district of.
+    """
+
+    def __init__(self, index: Index) -> None:
+        self.geonames_id: Ints = index["geonames_id"]
+        self.lat: Floats = index["lat"]
+        self.lon: Floats = index["lon"]
+        self.vectors: Floats = index["vectors"]
+        self.population: Ints = index["population"]
+        self.region: Ints = index["region"]
+        self.nation: Ints = index["nation"]
+        self.county: Ints = index["county"]
+        self.city: Ints = index["city"]
+        self.name = Strings(index, "name")
+        self.region_code = Strings(index, "region_code")
+        self.region_name = Strings(index, "region_name")
+        self.region_geonames_id: Ints = index["region_geonames_id"]
+        self.nation_code = Strings(index, "nation_code")
+        self.nation_name = Strings(index, "nation_name")
+        self.nation_geonames_id: Ints = index["nation_geonames_id"]
+        self.county_code = Strings(index, "county_code")
+        self.county_name = Strings(index, "county_name")
+        self.county_geonames_id: Ints = index["county_geonames_id"]
+
+    def __len__(self) -> int:
+        return len(self.lat)
+
+    def nearest(self, lat: ArrayLike, lon: ArrayLike) -> Ints:
+        """The nearest town to each point, be it only a neighbourhood. -1 for a missing point."""
+        points = unit_vectors(np.asarray(lat, float), np.asarray(lon, float))
+        known = np.isfinite(points).all(axis=-1)
+        towns = np.full(known.shape, -1)
+        points = points[known]
+        if len(points) < _FEW_POINTS:
+            towns[known] = [np.argmax(self.vectors @ point) for point in points]
+        else:
+            tree, planted = self._tree
+            towns[known] = planted[tree.query(points, workers=-1 if len(points) > 10_000 else 1)[1]]
+        return towns
+
+    def town_at(self, lat: ArrayLike, lon: ArrayLike) -> Ints:
+        """The town that each point belongs to: Chicago rather than Lincoln Park. -1 for a missing point."""
+        towns = self.nearest(lat, lon)
+        return np.where(towns < 0, towns, self.city[towns])
+
+    def find(self, geonames_ids: ArrayLike) -> Ints:
+        """The town with each id, or -1."""
+        order, ids = self._by_id
+        at = np.minimum(np.searchsorted(ids, geonames_ids), len(ids) - 1)
+        return np.where(ids[at] == geonames_ids, order[at], -1)
+
+    def describe(self, towns: ArrayLike) -> "pd.DataFrame":
+        """A row for each town, with its region and country. The row of town -1 is empty."""
+        import pandas as pd
+
+        distinct, codes = np.unique(np.asarray(towns, np.int64), return_inverse=True)
+        region, nation = self.region[distinct], self.nation[distinct]
+        region_ids = pd.Series(self.region_geonames_id[region], dtype="Int64")
+        table = pd.DataFrame(
+            {
+                "name": _text(self.name, distinct),
+                "geonames_id": self.geonames_id[distinct],
+                "country": _text(self.nation_code, nation),
+                "admin1": _text(self.region_code, region),
+                "lat": self.lat[distinct],
+                "lon": self.lon[distinct],
+                "population": self.population[distinct],
+                "region_name": _text(self.region_name, region),
+                "region_geonames_id": region_ids.mask(region_ids == 0),
+                "country_name": _text(self.nation_name, nation),
+                "country_geonames_id": self.nation_geonames_id[nation],
+            }
+        )
+        if (distinct < 0).any():
+            whole = dict.fromkeys(["geonames_id", "population", "country_geonames_id"], "Int64")
+            table = table.astype(whole)[distinct >= 0]
+        return table.reindex(codes).reset_index(drop=True)
+
+    def counties(self, lat: ArrayLike, lon: ArrayLike) -> "pd.DataFrame":
+        """The county of the town nearest to each point: its FIPS code in the United States."""
+        import pandas as pd
+
+        towns = self.nearest(lat, lon)
+        nation, region, county = (
+            np.where(towns < 0, -1, areas[towns]) for areas in (self.nation, self.region, self.county)
+        )
+        return pd.DataFrame(
+            {
+                "country": _text(self.nation_code, nation),
+                "admin1": _text(self.region_code, region),
+                "county": _text(self.county_code, county),
+                "county_name": _text(self.county_name, county),
+            }
+        )
+
+    @cached_property
+    def _tree(self) -> tuple[Any, Ints]:
+        from scipy.spatial import KDTree
+
+        # Of towns that share a point, only the most populous is planted, as `argmax` would choose.
+        planted = np.unique(self.lat + 1j * self.lon, return_index=True)[1]
+        return KDTree(self.vectors[planted], balanced_tree=False), planted
+
+    @cached_property
+    def _by_id(self) -> tuple[Ints, Ints]:
+        order = np.argsort(self.geonames_id)
+        return order, self.geonames_id[order]
+
+
+def _text(strings: Strings, positions: Ints) -> "pd.Series":
+    import pandas as pd
+
+    return pd.Series(strings.take(positions), dtype="str")
+
+
+def _build() -> Arrays:
+    from geoloc.places.gazetteer_build import build
+
+    return build()
+
+
+@cache
+def gazetteer() -> Gazetteer:
+    """The gazetteer. Its first use on a machine builds an index, which takes a few seconds."""
+    return Gazetteer(Index("towns", SOURCES, _build))
