@@ -116,13 +116,13 @@ def _cities(vectors: Floats, population: Ints, region: Ints, county: Ints, is_ob
         near = np.array(tree.query_ball_point(vectors[big], miles_to_chord(edge)))
         miles = vector_miles(vectors[near], vectors[big])
         attraction = population[big] / (1 + miles) ** 2
-        same_county = county[near] == county[big]
-        one_unknown = (county[near] < 0) != (county[big] < 0)
+        unknown_county = (county[near] < 0) | (county[big] < 0)
+        same_county = (county[near] == county[big]) & ~unknown_county
         is_central = (population[near] * 2 <= population[big]) & (miles <= core / np.where(same_county, 1, 2))
         inside = (
             (near > big)
             & (region[near] == region[big])
-            & (same_county | one_unknown)
+            & (same_county | unknown_county)
             & (is_central | is_obscure[near])
             & (attraction > pull[near])
         )
