@@ -1,0 +1,89 @@
+"""Dates and times, however spelled, into Unix seconds."""
+
+import warnings
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+
+from geoloc.errors import InputError
+from geoloc.tables.values import as_numbers, as_text
+
+_YEAR_LAST = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b"
+_TWITTER = "%a %b %d %H:%M:%S %z %Y"
+_SPREADSHEET_1970 = 25_569
+_DAY_SECONDS = 86_400
+_YEAR_2100 = 4_102_444_800
+
+
+class TimeReader:
+    """Reads one column, chunk by chunk. Times without a zone are UTC.
+
+    Whether 03/04 is in March is settled once, by the first date in the whole column that leaves no doubt.
+    """
+
+    def __init__(self, source: str, whole_column: Callable[[], Iterable[pd.Series]]) -> None:
+        self._source = source
+        self._whole_column = whole_column
+        self._day_first: bool | None = None
+
+    def seconds(self, cells: pd.Series) -> pd.Series:
+        """Floats, with NaN where a cell is not a time."""
+        if cells.dtype.kind == "M":
+            return _seconds(pd.to_datetime(cells, utc=True))
+        text = as_text(cells).dropna()
+        numeric = text.str.fullmatch(r"\d+([.,]\d+)?([eE]\+?\d+)?")
+        parts = [_from_numbers(as_numbers(text[numeric]))]
+        text = text[~numeric]
+        year_last = text.str.match(_YEAR_LAST)
+        if year_last.any():
+            text = text.mask(year_last, self._year_first(text[year_last]))
+        for format in ("ISO8601", _TWITTER, "mixed"):
+            if format == "mixed":  # it would make a date of "May" or "10:30"
+                text = text[text.str.contains(r"\d{4}|\d[- ][A-Za-z]{3}[- ]\d\d")]
+            with warnings.catch_warnings(action="ignore"):
+                found = _seconds(pd.to_datetime(text, format=format, utc=True, errors="coerce")).dropna()
+            parts.append(found)
+            text = text.drop(found.index)
+        seconds = pd.concat(parts).reindex(cells.index)
+        return np.floor(seconds.where(seconds.between(0, _YEAR_2100)))
+
+    def _year_first(self, text: pd.Series) -> pd.Series:
+        if self._day_first is None:
+            self._day_first = _day_comes_first(text)
+        if self._day_first is None:
+            orders = (_day_comes_first(as_text(cells)) for cells in self._whole_column())
+            self._day_first = next((order for order in orders if order is not None), None)
+        if self._day_first is None:
+            raise InputError(
+                f"{self._source}, line {text.index[0]}: the date {text.iloc[0]} could have its day or its "
+                "month first, so write the dates year first, as in 2024-01-31."
+            )
+        text = text.str.replace(_YEAR_LAST, r"\4-\3-\1" if self._day_first else r"\4-\1-\3", regex=True)
+        text = text.str.replace(r"^(\d\d-)", r"20\1", regex=True)
+        # A thirteenth month is a bad row, which a forgiving parser would turn round.
+        return text.where(text.str.match(r"\d{4}-(0?[1-9]|1[0-2])-"))
+
+
+def _day_comes_first(text: pd.Series) -> bool | None:
+    parts = text.str.extract(_YEAR_LAST).dropna()
+    days = ((parts[0].astype(int) > 12) | (parts[1] == ".")).sum()
+    months = (parts[2].astype(int) > 12).sum()
+    return None if days == months else bool(days > months)
+
+
+def _from_numbers(numbers: pd.Series) -> pd.Series:
+    """Spreadsheet days, 20240131, 20240131120000, and Unix time in seconds or any finer unit."""
+    seconds = numbers.where(numbers >= 1e8)
+    for _ in ("milli", "micro", "nano"):
+        seconds = seconds.mask(seconds >= 1e11, seconds / 1000)
+    days = numbers.between(_SPREADSHEET_1970, 80_000)
+    seconds = seconds.mask(days, ((numbers - _SPREADSHEET_1970) * _DAY_SECONDS).round())
+    for scale, format in ((1e4, "%Y%m%d"), (1e10, "%Y%m%d%H%M%S")):
+        digits = numbers[numbers.between(1970 * scale, 2100 * scale)].astype("int64").astype("str")
+        seconds.loc[digits.index] = _seconds(pd.to_datetime(digits, format=format, utc=True, errors="coerce"))
+    return seconds
+
+
+def _seconds(times: pd.Series) -> pd.Series:
+    return (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() // 1

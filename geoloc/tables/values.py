@@ -1,0 +1,84 @@
+"""Cells into ids, numbers and flags. Each function keeps the index, which holds line numbers."""
+
+import numpy as np
+import pandas as pd
+
+from geoloc.errors import InputError
+
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "\\n", "-", "–", "—", ".", "?")
+_MISSING_ID = ("", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N")
+_FLAGS = {
+    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "wahr", "vrai", "protected", "private"), 1.0),
+    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "falsch", "faux", "public"), 0.0),
+}
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Text with no space around it. An empty cell is missing."""
+    if cells.dtype == object:
+        cells = cells.map(
+            lambda cell: cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell),
+            na_action="ignore",
+        ).where(cells.notna())
+    text = cells.astype("str").str.strip()
+    return text.mask(text == "")
+
+
+def is_missing(cells: pd.Series) -> pd.Series:
+    """Whether each cell is empty, or one of the marks that programs write for no value."""
+    if cells.dtype.kind != "O":
+        return cells.isna()
+    return as_text(cells).fillna("").str.lower().isin(_MISSING)
+
+
+def as_ids(cells: pd.Series, source: str) -> pd.Series:
+    """Ids as text. Ids that have been through floating point and lost digits are refused."""
+    if cells.dtype == np.float32:
+        cells = cells.map(lambda cell: f"{cell:.0f}" if cell < 2**24 else f"{cell:e}", na_action="ignore")
+    ids = as_text(cells)
+    odd = ids[~ids.str.isdecimal()].dropna()
+    if odd.empty:
+        return ids
+    rounded = odd[odd.str.fullmatch(r"\d([.,]\d+[eE]\+?|[eE]\+)\d\d?|\d{16,}[.,]0+")]
+    if len(rounded):
+        raise InputError(
+            f"{source}, line {rounded.index[0]}: the id {rounded.iloc[0]} was rounded by a spreadsheet or "
+            "by floating point and has lost digits, so export the table again with its ids as text."
+        )
+    # 12.0 is from a column of numbers with gaps; ="12" and '12 are how spreadsheets are told to keep text.
+    wrapped = odd[odd.str.fullmatch(r"""-?\d+\.0|=".*"|'(\d+|[-+=@].*)""")]
+    if len(wrapped):
+        ids.loc[wrapped.index] = wrapped.str.replace(r"""^="|"$|^'|\.0$""", "", regex=True)
+    return ids.mask(ids.isin(_MISSING_ID))
+
+
+def as_numbers(cells: pd.Series, *, whole: bool = False) -> pd.Series:
+    """Finite floats, and NaN for the rest. In `whole` numbers 1,234 and 1.234 are thousands."""
+    if cells.dtype.kind in "iufb":
+        numbers = cells.astype("float64")
+    else:
+        text = as_text(cells)
+        if whole:
+            grouped = text.str.fullmatch("[1-9]\\d{0,2}([,.' \u00a0\u202f]\\d{3})+")
+            text = text.mask(grouped, text[grouped].str.replace(r"\D", "", regex=True))
+        try:
+            numbers = text.astype("float64")
+        except ValueError:
+            numbers = pd.to_numeric(text, errors="coerce").astype("float64")
+            typed = text[numbers.isna()].dropna()
+            numbers.loc[typed.index] = pd.to_numeric(_respelled(typed), errors="coerce").astype("float64")
+    return numbers.where(np.isfinite(numbers))
+
+
+def _respelled(text: pd.Series) -> pd.Series:
+    """Numbers as people write them, in the spelling of programs."""
+    text = text.str.normalize("NFKC").str.replace("[−–]", "-", regex=True).str.replace(",", ".")
+    text = text.str.replace(r"^'|\s*°", "", regex=True)
+    for negative in (r"^\(([\d.]+)\)$", r"^([\d.]+)\s*[-SW]$"):
+        text = text.str.replace(negative, r"-\1", regex=True)
+    return text.str.replace(r"^([\d.]+)\s*[NE]$", r"\1", regex=True)
+
+
+def as_flags(cells: pd.Series) -> pd.Series:
+    """1 for yes, 0 for no, and NaN for the rest."""
+    return as_text(cells).str.lower().map(_FLAGS).astype("float64")
