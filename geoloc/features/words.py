@@ -53,6 +53,13 @@ class WordCounts:
     def has_words(self) -> Bools:
         return np.asarray(np.diff(self.matrix.indptr) > 0)
 
+    @cached_property
+    def writers(self) -> Ints:
+        """How many users wrote each word."""
+        writers = np.zeros(len(self.vocabulary), np.int64)
+        np.add.at(writers, self.matrix.indices, 1)
+        return writers
+
 
 def tokenise(text: str) -> list[str]:
     """The words of one text, in order."""
@@ -111,13 +118,13 @@ class _Lexicon:
 
     def __init__(self) -> None:
         self.words: list[str] = []
-        self._table = np.zeros((16, 2), np.uint64)
+        self._table: Ints = np.zeros((16, 2), np.uint64)
 
     def read(self, texts: Sequence[str]) -> tuple[Ints, Ints]:
         """The numbers of the words of all the texts, and how many words each text has."""
         # NFKC would turn the ordinal sign, often typed for degrees, into a letter.
         texts = list(map(partial(unicodedata.normalize, "NFKC"), [text.replace("º", "°") for text in texts]))
-        codes = np.frombuffer(
+        codes: Ints = np.frombuffer(
             " ".join(texts).encode("utf-32-le", "surrogatepass") + b" \0\0\0" * 4, np.uint32
         )
         for code in np.unique(_unseen(codes, _kinds)).tolist():

@@ -88,7 +88,7 @@ class WordsLocal(WordsBaseline):
         local = self._candidates(None)
         if not len(local):
             raise NotEnoughDataError(
-                f"It needs a word that {MIN_USERS} or more training users write mostly in one area, and found none."
+                f"It needs a local word with {MIN_USERS} or more training users, and found none."
             )
         count, self.bag_, self.smoothing_ = self._choose(len(local))
         self.local_ = local[:count]

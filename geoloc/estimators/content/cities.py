@@ -15,6 +15,7 @@ from geoloc.kernels import across_cores, kernel
 from geoloc.places.gazetteer import gazetteer
 
 MOST_CITIES = 4000
+_USERS_AT_ONCE = 50_000
 
 
 def writers(evidence: Evidence) -> tuple[WordCounts, Ints]:
@@ -78,11 +79,14 @@ class Cities:
 
 def users_by_place(words: WordCounts, users: Ints, places: Ints, size: int) -> sparse.csr_array:
     """Words × places: how many of `users`, who live in `places`, wrote each word."""
-    matrix = words.matrix
-    wrote = sparse.csr_array((np.ones(matrix.nnz, np.float32), matrix.indices, matrix.indptr), matrix.shape)
-    where = (places.astype(np.int32), users.astype(np.int32))
-    lives = sparse.csr_array((np.ones(len(users), np.float32), where), (size, matrix.shape[0]))
-    return (lives @ wrote).T.tocsr()
+    order = np.argsort(places, kind="stable")
+    total = sparse.csr_array((size, len(words.vocabulary)), dtype=np.float32)
+    for part in np.array_split(order, len(order) // _USERS_AT_ONCE + 1):
+        rows = words.matrix[users[part]]
+        wrote = sparse.csr_array((np.ones(rows.nnz, np.float32), rows.indices, rows.indptr), rows.shape)
+        where = (places[part].astype(np.int32), np.arange(len(part), dtype=np.int32))
+        total += sparse.csr_array((np.ones(len(part), np.float32), where), (size, len(part))) @ wrote
+    return total.T.tocsr()
 
 
 class WordScores:

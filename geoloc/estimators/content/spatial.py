@@ -5,8 +5,8 @@ A word is written d miles from its centre with chance p = C·d^-α, where d is a
     f = Σ n·log p over the cities that wrote it n times  +  Σ log(1 − p) over the silent cities.
 
 For one centre, f is concave in log C and α, and needs only a histogram of the silent cities' log distances:
-Newton's method on that histogram takes microseconds. Over centres f has many peaks, so thousands are ranked by
-a quadratic approximation, and the most promising are climbed by gradient ascent.
+Newton's method on that histogram takes microseconds. Over centres f has many peaks, so thousands are ranked
+by a quadratic approximation, and the most promising are climbed by gradient ascent.
 """
 
 from dataclasses import dataclass

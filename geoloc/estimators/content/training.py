@@ -27,7 +27,7 @@ class Training:
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Training":
-        return evidence.shared(cls, lambda: cls(evidence))
+        return evidence.shared("word methods", lambda: cls(evidence))
 
     @cached_property
     def model(self) -> SpatialModel:
