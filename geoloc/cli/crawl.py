@@ -1,2 +1,148 @@
-def crawl() -> None:
-    raise NotImplementedError
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from geoloc.cli.options import Json
+
+_ENDINGS = {
+    "finished": "Finished.",
+    "budget": "Stopped at the budget. Run this again with a larger --budget to go on.",
+    "max-requests": "Stopped at --max-requests. Run this again to go on.",
+    "end-of-recording": "Stopped where the recorded crawl did.",
+}
+
+
+def crawl(
+    platform: Annotated[Literal["x", "bluesky", "mastodon"], Argument(help="Where to collect from.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The crawl's folder, which `etl` reads.")],
+    seeds: Annotated[
+        Path | None, Option(metavar="FILE", help="The targets, one id a line, in place of the stream.")
+    ] = None,
+    rule: Annotated[
+        list[str] | None,
+        Option(
+            metavar="R",
+            help="A rule for X's filtered stream, such as 'place_country:US has:geo'. Repeatable.",
+        ),
+    ] = None,
+    stream_minutes: Annotated[
+        float | None, Option(metavar="N", help="How long to sample the stream, over all runs. Default: 10.")
+    ] = None,
+    server: Annotated[
+        str | None, Option(metavar="HOST", help="The Mastodon server, or for Bluesky another Jetstream.")
+    ] = None,
+    depth: Annotated[
+        int | None,
+        Option(
+            metavar="N", help="Also make targets of friends, breadth first, this many steps out. Default: 0."
+        ),
+    ] = None,
+    leafs: Annotated[
+        bool | None,
+        Option(
+            "--leafs/--no-leafs",
+            help="Also fetch contacts' posts and 10 of their contacts. Default: not on X.",
+        ),
+    ] = None,
+    max_targets: Annotated[int | None, Option(metavar="N", help="The most targets, over all runs.")] = None,
+    max_pages: Annotated[
+        int | None,
+        Option(metavar="N", help="The most pages of one follow list. Default: X 1, Bluesky 10, Mastodon 5."),
+    ] = None,
+    max_requests: Annotated[
+        int | None, Option(metavar="N", help="Stop this run after so many requests.")
+    ] = None,
+    budget: Annotated[
+        float | None,
+        Option(metavar="USD", help="The most to spend on X, over all runs. Required for the live service."),
+    ] = None,
+    post_price: Annotated[
+        float | None, Option(metavar="USD", help="What X bills for a post. Default: 0.005.")
+    ] = None,
+    user_price: Annotated[
+        float | None, Option(metavar="USD", help="What X bills for a user. Default: 0.01.")
+    ] = None,
+    vocabulary: Annotated[
+        Literal["tweet", "post"] | None,
+        Option(help="How to spell X's field names in requests. Default: tweet."),
+    ] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Of the random sample of contacts. Default: 0.")
+    ] = None,
+    timeout: Annotated[float, Option(metavar="SECONDS", help="How long a silence counts as a stall.")] = 30,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the requests, time and cost, and fetch nothing.")
+    ] = False,
+    base_url: Annotated[
+        str | None, Option(metavar="URL", help="Ask this server instead, such as `geoloc simulate --serve`.")
+    ] = None,
+    record: Annotated[
+        Path | None, Option(metavar="DIR", help="Also keep the traffic here, for --replay.")
+    ] = None,
+    replay: Annotated[
+        Path | None, Option(metavar="DIR", help="Repeat a recorded crawl, with no network, token or waiting.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Collect posts, follow lists and profiles. Run again, it resumes.
+
+    Tokens are read from X_BEARER_TOKEN and MASTODON_TOKEN. X's developer terms restrict storing and
+    deriving location, and meeting a platform's terms is up to you.
+    """
+    from geoloc.api.crawl import crawl
+
+    table = crawl(
+        platform,
+        out,
+        seeds=seeds,
+        rule=rule or (),
+        stream_minutes=stream_minutes,
+        server=server,
+        depth=depth,
+        leafs=leafs,
+        max_targets=max_targets,
+        max_pages=max_pages,
+        max_requests=max_requests,
+        budget=budget,
+        post_price=post_price,
+        user_price=user_price,
+        vocabulary=vocabulary,
+        seed=seed,
+        timeout=timeout,
+        dry_run=dry_run,
+        base_url=base_url,
+        record=record,
+        replay=replay,
+    )
+    if dry_run:
+        for_people = "\n".join(map(_forecast, table.to_dict("records")))
+        print(table.set_index("case").to_json(orient="index") if json else for_people)
+    elif json:
+        print(table.iloc[0].to_json())
+    else:
+        print(_summary(table.iloc[0]), file=sys.stderr)
+
+
+def _forecast(row: Any) -> str:
+    stream = (
+        f", and up to ${row['stream_usd_at_most']:,.2f} for the stream" if row["stream_usd_at_most"] else ""
+    )
+    return (
+        f"{row['case'].capitalize()}: {row['targets']:,} targets take {row['requests']:,} requests "
+        f"and {row['hours']:,.2f} hours, and cost ${row['cost_usd']:,.2f}{stream}."
+    )
+
+
+def _summary(row: Any) -> str:
+    lines = [
+        f"{row.targets:,} targets are done. This run made {row.requests:,} requests "
+        f"and stored {row.posts:,} posts and {row.profiles:,} profiles."
+    ]
+    for title, counts in (("Passed over", row.passed_over), ("Retried", row.retries)):
+        if counts:
+            lines.append(f"{title}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")
+    if row.spent_usd:
+        lines.append(f"At X's prices the crawl has cost at most ${row.spent_usd:,.2f}.")
+    return "\n".join([*lines, _ENDINGS[row.stopped]])

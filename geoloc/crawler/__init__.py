@@ -1,1 +1,5 @@
-"""Collects raw responses from a platform, within its limits."""
+"""Collecting raw responses from X, Bluesky and Mastodon."""
+
+from geoloc.crawler.frontier import forget_accounts
+
+__all__ = ["forget_accounts"]

@@ -93,7 +93,7 @@ def _acquaintances(
     close = np.flatnonzero((there == town[source]) & (strength > 0.6))
     first, size = residents.starts[there[close]], residents.sizes(there[close])
     step = random.integers(-CIRCLE, CIRCLE + 1, len(close))
-    target[close] = residents.items[first + (position[source[close]] - first + step) % size]
+    target[close] = residents.items.take(first + (position[source[close]] - first + step) % size)
 
     anywhere = (target < 0) | (random.random(count) > 0.12 + 0.55 * strength)
     target[anywhere] = random.integers(users, size=int(anywhere.sum()))

@@ -13,6 +13,7 @@ START_SECONDS = 1_735_689_600
 """The posts are spread over 2025."""
 _YEAR_SECONDS = 365 * 86_400
 _FIRST_POST_ID = 1_874_000_000_000_000_000
+_IDS_PER_POST = 2**28
 _MAX_WORDS = 22
 _PROFILE, _BIO, _KIND, _POST, _TEXT, _HABIT = range(1, 7)
 
@@ -102,8 +103,12 @@ def _locations(world: World, users: Ints, chances: Floats) -> list[str]:
     return texts.tolist()  # type: ignore[no-any-return]
 
 
+def number_of(post_id: int) -> int:
+    return (post_id - _FIRST_POST_ID) // _IDS_PER_POST
+
+
 def _drawn_kinds(world: World, numbers: Ints) -> Ints:
-    return _KIND_BOUNDS.searchsorted(world.chances(numbers, _KIND, 1)[0])
+    return np.digitize(world.chances(numbers, _KIND, 1)[0], _KIND_BOUNDS)
 
 
 def posts(world: World, numbers: Ints) -> list[Post]:
@@ -133,7 +138,7 @@ def posts(world: World, numbers: Ints) -> list[Post]:
     dice = world.dice(numbers, _TEXT, _MAX_WORDS)
     words = world.language.speak(world.town[author], dice)
     seconds = START_SECONDS + numbers.astype(np.int64) * _YEAR_SECONDS // total
-    ids = _FIRST_POST_ID + numbers.astype(np.int64) * 2**28 + dice[:, 0] % 2**22
+    ids = _FIRST_POST_ID + numbers.astype(np.int64) * _IDS_PER_POST + dice[:, 0] % 2**22
     lengths = (4 + length * (_MAX_WORDS - 4)).astype(int).tolist()
     links = np.where(linked < 0.25, dice[:, 1] >> 23, 0).tolist()
     return list(

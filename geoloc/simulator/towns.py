@@ -106,4 +106,4 @@ class Towns:
 def draw(weights: Floats, random: np.random.Generator, count: int = NEARBY_DRAWS) -> Ints:
     """Positions in `weights`, each as likely as its weight."""
     cumulative = np.cumsum(weights, dtype=float)
-    return cumulative.searchsorted(random.random(count) * cumulative[-1], "right").astype(np.int32)
+    return np.asarray(cumulative.searchsorted(random.random(count) * cumulative[-1], "right"), np.int32)

@@ -61,7 +61,9 @@ class World:
 
         This is SplitMix64. It lets any post or profile be made on demand instead of being stored.
         """
-        state = subjects.astype(np.uint64)[:, None] << 12 | np.arange(count, dtype=np.uint64) + (purpose << 8)
+        state: np.ndarray = subjects.astype(np.uint64)[:, None] << 12 | np.arange(count, dtype=np.uint64) + (
+            purpose << 8
+        )
         state = state * 0x9E3779B97F4A7C15 + self._key
         state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9
         state = (state ^ state >> 27) * 0x94D049BB133111EB

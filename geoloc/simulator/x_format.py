@@ -124,13 +124,13 @@ def tweet(post: Post) -> Json:
     return body
 
 
-def includes(posts: Sequence[Post], *, contacts: bool = True, originals: bool = True) -> Json:
+def includes(posts: Sequence[Post], *, references: bool = True) -> Json:
     """What the expansions add to a page: authors and places, and if asked whom and what it refers to."""
     people = {post.author.id: post.author for post in posts}
-    if contacts:
+    if references:
         people |= {post.contact.id: post.contact for post in posts if post.contact}
     body = {"users": [user(account) for account in people.values()]}
-    if originals and (referred := {post.original.id: post.original for post in posts if post.original}):
+    if references and (referred := {post.original.id: post.original for post in posts if post.original}):
         body["tweets"] = [tweet(post) for post in referred.values()]
     if towns := dict.fromkeys(post.place for post in posts if post.place):
         body["places"] = [_v2_place(town) for town in towns]

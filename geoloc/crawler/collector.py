@@ -1,0 +1,133 @@
+"""Fetching lists and profiles for many accounts at once, and never what the frontier already has."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from geoloc.crawler.adapter import Listed, Page
+from geoloc.crawler.fetcher import Fetcher
+from geoloc.crawler.frontier import Profile
+from geoloc.crawler.recording import PastRecordingError
+from geoloc.crawler.wire import Reply
+from geoloc.errors import TransientError
+from geoloc.progress import progress
+
+Job = Callable[[], Awaitable[None]]
+_OUTAGE_JOBS = 10
+
+
+class Collector:
+    def __init__(self, fetcher: Fetcher) -> None:
+        self._fetcher, self._adapter = fetcher, fetcher.adapter
+        self._journal, self._frontier = fetcher.journal, fetcher.journal.frontier
+        self.postponed = 0
+        """Jobs that could not be done in this run."""
+        self.failure: str | None = None
+        self._failed_in_a_row = 0
+
+    async def lists(self, step: str, accounts: Sequence[str], wanted: dict[Listed, int]) -> None:
+        """Read each list of each account as far as `wanted` entries."""
+        queues = [[partial(self._list, account, *want) for account in accounts] for want in wanted.items()]
+        await self._work(step, queues)
+
+    async def profiles(self, accounts: Iterable[str]) -> None:
+        known = map(self._frontier.profile, dict.fromkeys(accounts))
+        unknown = [profile.id for profile in known if not (profile.whole or profile.barred)]
+        await self._work(
+            "Profiles", [[partial(self._lookup, batch) for batch in self._batches(unknown, "profiles")]]
+        )
+
+    async def handles(self, handles: Iterable[str]) -> None:
+        if unknown := [handle for handle in handles if not self._frontier.alias(handle)]:
+            await self._work(
+                "Seeds", [[partial(self._resolve, batch) for batch in self._batches(unknown, "handles")]]
+            )
+
+    def _batches(self, names: Sequence[str], kind: str) -> list[Sequence[str]]:
+        size = self._adapter.page_sizes[kind]
+        return [names[at : at + size] for at in range(0, len(names), size)]
+
+    async def _work(self, step: str, queues: Sequence[Sequence[Job]]) -> None:
+        """Each queue has workers of its own, so that one spent allowance holds up no other."""
+
+        async def worker(jobs: Iterator[Job]) -> None:
+            for job in jobs:
+                await self._try(job)
+                advance(1)
+
+        with progress(step, sum(map(len, queues))) as advance:
+            try:
+                async with asyncio.TaskGroup() as group:
+                    for jobs in map(iter, queues):
+                        for _ in range(self._adapter.workers):
+                            group.create_task(worker(jobs))
+            except ExceptionGroup as failures:
+                raise failures.exceptions[0] from None
+
+    async def _try(self, job: Job) -> None:
+        """One request that always fails must not block a crawl, but ten in a row are an outage."""
+        try:
+            await job()
+        except PastRecordingError:
+            self.postponed += 1
+        except TransientError as error:
+            self.postponed += 1
+            self.failure = str(error)
+            self._failed_in_a_row += 1
+            if self._failed_in_a_row >= _OUTAGE_JOBS:
+                await self._fetcher.stop(
+                    TransientError(
+                        f"{self._adapter.title} keeps failing ({error}): run this again to resume."
+                    )
+                )
+
+    async def _keep(self, page: Page) -> None:
+        self._failed_in_a_row = 0
+        self._frontier.add_profiles(page.profiles)
+        self._journal.counts.update(posts=page.posts, profiles=len(page.profiles))
+        await self._journal.saved()
+
+    async def _list(self, account: str, subject: Listed, wanted: int) -> None:
+        adapter = self._adapter
+        least = adapter.least_page_size.get(subject, 1)
+
+        def publishable(reply: Reply) -> Reply:
+            return adapter.publishable(reply) if subject == "posts" else reply
+
+        while not (profile := self._frontier.profile(account)).barred:
+            asked, cursor = self._frontier.position(account, subject)
+            if asked and (asked >= wanted or not cursor):
+                return
+            reply, page = await self._fetcher.fetch(
+                partial(adapter.list_request, subject, account, cursor=cursor),
+                lambda reply: adapter.read_list(subject, account, publishable(reply)),
+                adapter.price(subject),
+                max(least, min(wanted - asked, adapter.page_sizes[subject])),
+                least,
+            )
+            complete = None if subject == "posts" else not (page.cursor or page.hidden or page.barred)
+            self._journal.store(subject, publishable(reply), profile.uri or account, complete)
+            size = int(reply.url.query[adapter.size_parameter])
+            self._frontier.add_page(account, subject, size, page.cursor, page.members)
+            if page.barred:
+                self._frontier.add_profiles([Profile(account, barred=page.barred)])
+            await self._keep(page)
+
+    async def _lookup(self, accounts: Sequence[str]) -> None:
+        request, price = self._adapter.lookup_request(accounts), self._adapter.price("profiles")
+        reply, page = await self._fetcher.fetch(
+            lambda size: request, self._adapter.read_lookup, price, len(accounts), len(accounts)
+        )
+        self._journal.store("profiles", reply)
+        found = {profile.id for profile in page.profiles}
+        self._frontier.add_profiles([Profile(one, barred="missing") for one in accounts if one not in found])
+        await self._keep(page)
+
+    async def _resolve(self, handles: Sequence[str]) -> None:
+        request = self._adapter.handles_request(handles)
+        reply, page = await self._fetcher.fetch(lambda size: request, self._adapter.read_lookup)
+        self._journal.store("profiles", reply)
+        self._frontier.add_profiles(page.profiles)
+        for handle in handles:
+            self._frontier.add_alias(handle, page.handles.get(handle))
+        await self._keep(page)

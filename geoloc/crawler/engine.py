@@ -1,0 +1,173 @@
+"""Running a crawl in a folder, from start or from where it stopped."""
+
+import asyncio
+import logging
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from geoloc.crawler.adapter import Adapter, adapter_class
+from geoloc.crawler.archive import Archive
+from geoloc.crawler.budget import PER_USD, Budget, from_usd
+from geoloc.crawler.fetcher import Fetcher
+from geoloc.crawler.frontier import FRONTIER_FILE, Frontier, open_frontier
+from geoloc.crawler.journal import Journal
+from geoloc.crawler.recording import PastRecordingError, Recorder, Replay
+from geoloc.crawler.settings import Patience, Settings
+from geoloc.crawler.stages import Stages, read_seeds
+from geoloc.crawler.wire import Transport, connect, is_loopback
+from geoloc.errors import GeolocError, UsageError
+from geoloc.schemas.envelope import RAW_FOLDER
+
+log = logging.getLogger(__name__)
+
+_INTERRUPT_GRACE_SECONDS = 1.5
+_INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True)
+class Crawl:
+    settings: Settings
+    folder: Path
+    budget_usd: float | None = None
+    max_requests: int | None = None
+    record: Path | None = None
+    replay: Path | None = None
+    patience: Patience = field(default_factory=Patience)
+
+    def run(self) -> dict[str, Any]:
+        """Crawl, and return a summary.
+
+        The event loop has a thread of its own: a notebook's thread already runs one, and Ctrl-C then
+        lands here rather than between two writes that belong together.
+        """
+        interrupted = Event()
+        with ThreadPoolExecutor(1) as pool:
+            outcome = pool.submit(lambda: asyncio.run(self._run(interrupted)))
+            try:
+                return outcome.result()
+            except KeyboardInterrupt:
+                log.info("Stopping. The same command resumes this crawl.")
+                raise
+            finally:
+                interrupted.set()
+
+    async def _run(self, interrupted: Event) -> dict[str, Any]:
+        adapter = adapter_class(self.settings.platform)(self.settings)
+        read_seeds(adapter)
+        live = not (self.replay or is_loopback(adapter.base))
+        if live and adapter.billed and self.budget_usd is None and not (self.folder / FRONTIER_FILE).exists():
+            raise UsageError(
+                f"{adapter.title} bills for every post and user: pass --budget, or try --dry-run."
+            )
+        async with AsyncExitStack() as stack:
+            transport: Transport
+            if self.replay:
+                transport = Replay(self.replay)
+            else:
+                wire = connect(adapter.base, _token(adapter, live), self.patience.timeout_seconds)
+                transport = await stack.enter_async_context(wire)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if not any(self.folder.iterdir()):
+                self.folder.chmod(0o700)
+            frontier = stack.enter_context(open_frontier(self.folder))
+            resuming = self._same_crawl(frontier, adapter, live)
+            recording = None
+            if self.record:
+                transport = Recorder(self.record, self.settings, resuming, transport)
+                recording = transport.archive
+            if self.budget_usd is not None:
+                frontier.set_note("budget", from_usd(self.budget_usd))
+            journal = Journal(self.settings.platform, frontier, Archive(self.folder / RAW_FOLDER), recording)
+            journal.save()
+            budget = Budget(frontier, frontier.note("budget"))
+            wait_scale = 0 if self.replay else self.patience.wait_scale
+            fetcher = Fetcher(adapter, transport, journal, budget, self.max_requests, wait_scale)
+            try:
+                stopped = await _supervise(fetcher, interrupted)
+            except GeolocError:
+                journal.save()
+                raise
+            journal.save()
+            return {
+                "platform": self.settings.platform,
+                "stopped": stopped,
+                "targets": frontier.count_targets("finished"),
+                **{name: journal.counts[name] for name in ("requests", "posts", "profiles")},
+                "spent_usd": budget.spent / PER_USD,
+                "retries": dict(journal.retries),
+                "passed_over": frontier.barred_counts(),
+            }
+
+    def _same_crawl(self, frontier: Frontier, adapter: Adapter, live: bool) -> bool:
+        """Whether the folder has a crawl already. One that this run does not continue is refused."""
+        settings = self.settings
+        identity = {
+            "platform": settings.platform,
+            "server": adapter.base.host if live else "a recording" if self.replay else "loopback",
+            "--record": self.record is not None,
+            "--leafs": settings.leafs,
+            "--depth": settings.depth,
+            "--max-pages": settings.max_pages,
+            "--seed": settings.seed,
+        }
+        earlier = frontier.note("identity")
+        # Until something has been fetched there is nothing to disagree with, and a typo can be put right.
+        resuming = earlier is not None and any((self.folder / RAW_FOLDER).glob("*"))
+        for name, value in identity.items():
+            if resuming and earlier[name] != value:
+                raise UsageError(
+                    f"The crawl in {self.folder} has {name} {earlier[name]}, not {value}: "
+                    "repeat its settings, or use a new folder."
+                )
+        if live and adapter.billed and self.budget_usd is None and frontier.note("budget") is None:
+            raise UsageError(
+                f"{adapter.title} bills for every post and user: pass --budget, or try --dry-run."
+            )
+        frontier.set_note("identity", identity)
+        return earlier is not None and earlier["--record"]
+
+
+def _token(adapter: Adapter, live: bool) -> str | None:
+    variable = adapter.token_variable
+    token = os.environ.get(variable, "").strip() if variable else ""
+    if not token:
+        if adapter.billed and live:
+            raise UsageError(f"Put the app's bearer token in the environment variable {variable}.")
+        # Stand-ins for X check only that there is one.
+        return "none" if adapter.billed else None
+    if not re.fullmatch(r"[!-~]+", token):
+        raise UsageError(f"{variable} holds a space or a character that no token has.")
+    if live and adapter.base.scheme != "https":
+        raise UsageError(f"{variable} is only sent over https, and {adapter.base} is not.")
+    return token
+
+
+async def _supervise(fetcher: Fetcher, interrupted: Event) -> str:
+    """Run the stages until they end or the crawl halts, and then let requests in flight land."""
+    work = asyncio.create_task(Stages(fetcher).run())
+    try:
+        while not (work.done() or fetcher.halted):
+            await asyncio.wait([work], timeout=0.1)
+            if interrupted.is_set():
+                fetcher.halt(_INTERRUPTED)
+        if work.done():
+            return work.result()
+        landing = asyncio.create_task(fetcher.drained())
+        while not (landing.done() or interrupted.is_set()):
+            await asyncio.wait([landing], timeout=0.1)
+        await asyncio.wait([landing], timeout=_INTERRUPT_GRACE_SECONDS)
+    except PastRecordingError:
+        return "end-of-recording"
+    finally:
+        if work.cancel():
+            with suppress(asyncio.CancelledError):
+                await work
+    if isinstance(fetcher.halted, GeolocError):
+        raise fetcher.halted
+    return str(fetcher.halted)
