@@ -1,0 +1,189 @@
+"""`geoloc.load`: dumps and tables into a study."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+import pandas as pd
+
+from geoloc.errors import InputError, UsageError
+from geoloc.etl.derive import finish, home_rules
+from geoloc.etl.dumps import load_dumps
+from geoloc.etl.filters import Filters, make_filters
+from geoloc.etl.homes import Source as HomeSource
+from geoloc.etl.import_facts import load_table
+from geoloc.etl.ledger import COUNTS, Loaded
+from geoloc.etl.sources import find_sources
+from geoloc.schemas.study import Study, open_study
+
+log = logging.getLogger(__name__)
+
+File = str | os.PathLike[str]
+Tables = File | pd.DataFrame | Iterable[File | pd.DataFrame] | None
+_WARNINGS_SHOWN = 10
+
+
+def load(
+    *dumps: File | Iterable[File],
+    db: File,
+    homes: Tables = None,
+    edges: Tables = None,
+    posts: Tables = None,
+    profiles: Tables = None,
+    checkins: Tables = None,
+    geotext: Tables = None,
+    home_source: HomeSource | None = None,
+    min_geotags: int | None = None,
+    max_spread_miles: float | None = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
+    languages: str | Iterable[str] = (),
+    geotagged_only: bool = False,
+    text: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Load dumps and tables into the study at `db`, then derive edges, homes, places and contacts.
+
+    `dumps` are files, archives or folders of JSON from X, Bluesky or Mastodon; "-" is standard input. Each
+    table option takes a file, a DataFrame or a list of them. What is already loaded is skipped, so after an
+    interruption, call it again.
+
+    A home is the median of at least `min_geotags` (3) geotags, unless their median distance from it is over
+    `max_spread_miles` (50). `home_source` is "geotags", "profiles" or "both"; by default profiles serve only
+    where there is no other home. The study remembers these three.
+
+    The filters keep posts from `since` on, from before `until`, in `languages`, or with a geotag, and
+    `text=False` keeps none of their words. Every load into one study must give the same filters.
+
+    Returns the ledger of this call, a row for each file: `path`, `option`, `skipped`, `lines`, and of those
+    how many were `loaded`, `notices`, `blank` or `rejected`; `bad_records` inside lines that loaded; and any
+    `problem`. Its `attrs` hold the study's `totals` and `home_source`, and `details`: counts by reason.
+    """
+    given = dict(homes=homes, edges=edges, posts=posts, profiles=profiles, checkins=checkins, geotext=geotext)  # noqa: C408
+    tables = [(option, table) for option, each in given.items() for table in _listed(each)]
+    for _, table in tables:
+        if isinstance(table, Path) and not table.exists():
+            raise InputError(f"There is no file {table}.")
+    sources = find_sources([path for each in dumps for path in _listed(each)], Path(db))
+    filters = make_filters(since, until, languages, geotagged_only, text)
+    rules = _checked(source=home_source, min_geotags=min_geotags, max_spread_miles=max_spread_miles)
+    if not (sources or tables or Path(db).exists()):
+        raise UsageError("There is nothing to load: name dumps, or a table with an option such as --homes.")
+
+    with open_study(db, create=True) as study:
+        with study.transaction():
+            if sources or tables:
+                _require_filters(study, filters)
+            inputs = [load_table(study, option, table, filters) for option, table in tables]
+            if tables:
+                _set_rules(study, rules)
+        from_dumps = load_dumps(study, sources, filters, workers, scheduler)
+        # A stray file in a folder of dumps is worth a warning, and no more.
+        useful = {
+            source.argument for source, each in zip(sources, from_dumps, strict=True) if not each.failure
+        }
+        failures = [
+            each.failure
+            for source, each in zip(sources, from_dumps, strict=True)
+            if each.failure and (each.refused or source.argument not in useful)
+        ]
+        inputs += from_dumps
+        if failures and not study.value("SELECT 1 FROM blocks"):
+            raise InputError(failures[0])
+        with study.transaction():
+            _set_rules(study, rules)
+        changed = study.setting("unfinished")
+        finish(study)
+        if changed:
+            _record(study)
+        _warn(study, inputs, failures[:1])
+        if failures:
+            raise InputError(failures[0])
+        return _ledger(study, inputs)
+
+
+def _listed(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    each = [given] if isinstance(given, str | os.PathLike | pd.DataFrame) else given
+    return [item if isinstance(item, pd.DataFrame) else Path(item).expanduser() for item in each]
+
+
+def _checked(**rules: Any) -> dict[str, Any]:
+    rules = {name: value for name, value in rules.items() if value is not None}
+    if rules.get("source", "both") not in get_args(HomeSource):
+        raise UsageError(f"The home source is geotags, profiles or both, not '{rules['source']}'.")
+    if not (rules.get("min_geotags", 1) >= 1 and 0 <= rules.get("max_spread_miles", 0) < float("inf")):
+        raise UsageError("A home needs at least 1 geotag, and a spread that is a number of miles from 0 up.")
+    return rules
+
+
+def _set_rules(study: Study, given: dict[str, Any]) -> None:
+    stored = home_rules(study)
+    rules = msgspec.structs.replace(stored, **given)
+    if rules != stored or study.setting("home_rules") is None:
+        study.unsettle()
+        study.save_setting("home_rules", rules)
+
+
+def _require_filters(study: Study, filters: Filters) -> None:
+    """Loaded input is never read again, so other filters would silently miss what these left out."""
+    if not study.value("SELECT 1 FROM blocks"):
+        study.save_setting("filters", filters)
+    elif (stored := msgspec.convert(study.setting("filters"), Filters)) != filters:
+        raise UsageError(
+            f"{study.path} was loaded with {stored}, and this run has {filters}; "
+            "give the same filters, or load into a new study."
+        )
+
+
+def _record(study: Study) -> None:
+    rows = study.connection.execute("SELECT path, option, bytes, hash FROM inputs ORDER BY path")
+    inputs = [dict(zip(("path", "option", "bytes", "hash"), row, strict=True)) for row in rows]
+    parameters = {**study.setting("home_rules"), "filters": study.setting("filters")}
+    parameters["home_source"] = study.setting("home_source")
+    del parameters["source"]
+    study.record_run("etl", parameters, inputs=inputs)
+
+
+def _warn(study: Study, inputs: list[Loaded], raised: list[str]) -> None:
+    warnings = [
+        f"{problem}; what could be read is kept."
+        for each in inputs
+        if not each.failure
+        for problem in each.problems
+    ]
+    warnings += [each.failure for each in inputs if each.failure and each.failure not in raised]
+    mine = {each.input for each in inputs}
+    for input_, path in study.connection.execute("SELECT input, path FROM inputs WHERE NOT finished"):
+        if input_ not in mine:
+            warnings.append(f"{path} is not loaded to its end; name it again to finish it.")
+    for warning in warnings[:_WARNINGS_SHOWN]:
+        log.warning("%s", warning)
+    if len(warnings) > _WARNINGS_SHOWN:
+        log.warning("There are %s more such warnings.", f"{len(warnings) - _WARNINGS_SHOWN:,}")
+
+
+def _ledger(study: Study, inputs: list[Loaded]) -> pd.DataFrame:
+    counts = ("lines", *COUNTS)
+    rows = [
+        (
+            each.path,
+            each.option,
+            each.skipped,
+            *(getattr(each.tally, name) for name in counts),
+            each.failure or "; ".join(each.problems) or None,
+        )
+        for each in inputs
+    ]
+    frame = pd.DataFrame(rows, columns=["path", "option", "skipped", *counts, "problem"])
+    details = sum((each.tally.details for each in inputs), Counter[str]())
+    frame.attrs = {"details": dict(details.most_common())}
+    frame.attrs |= {name: study.setting(name) for name in ("totals", "home_source")}
+    return frame

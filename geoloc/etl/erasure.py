@@ -1,0 +1,110 @@
+"""Erasing accounts from the facts, and keeping them out without recording who they were."""
+
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import numpy as np
+
+from geoloc.arrays import Bools, Ints
+from geoloc.schemas.facts import POST_LINK, TIE, Notice
+from geoloc.schemas.ids import handle_key
+from geoloc.schemas.rows import as_list, column_chunks, insert_columns, read_array
+from geoloc.schemas.study import Study
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+_USER_TABLES = ("post_facts", "home_facts", "profiles", "names", "follow_lists")
+
+
+@dataclass(frozen=True)
+class Erased:
+    """The accounts that a study must never hold again, as salted hashes of their keys."""
+
+    salt: bytes
+    hashes: Ints
+
+    @classmethod
+    def of(cls, study: Study) -> "Erased":
+        hashes = read_array(study.connection.execute("SELECT salted_hash FROM erased ORDER BY 1"), "i8")
+        return cls(bytes.fromhex(study.setting("salt")), hashes["salted_hash"])
+
+    def hash(self, keys: Ints) -> Ints:
+        each = (
+            blake2b(key.to_bytes(8, signed=True), digest_size=8, salt=self.salt).digest()
+            for key in keys.tolist()
+        )
+        return np.frombuffer(b"".join(each), "<i8")
+
+    def holds(self, keys: Ints) -> Bools:
+        if not len(self.hashes):
+            return np.zeros(len(keys), bool)
+        distinct, positions = np.unique(keys, return_inverse=True)
+        hashes = self.hash(distinct)
+        found: Bools = self.hashes.take(np.searchsorted(self.hashes, hashes), mode="clip") == hashes
+        return found[positions]
+
+
+def digests(keys: Ints) -> Ints:
+    """32 bits of each key: enough to tell later which inputs named an account, too few to spell its id."""
+    return ((keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)).astype("<u4")
+
+
+def inputs_naming(study: Study, keys: Ints) -> list[str]:
+    """The paths of the inputs in which any of these accounts was seen."""
+    wanted, paths = digests(keys), set()
+    for path, seen in study.connection.execute(
+        "SELECT path, digests FROM sightings JOIN inputs USING (input)"
+    ):
+        if path not in paths and np.isin(np.frombuffer(seen, "<u4"), wanted).any():
+            paths.add(path)
+    return sorted(paths)
+
+
+def erase(study: Study, keys: Ints) -> None:
+    """Remove every settled fact that is by or about these accounts, and remember them."""
+    connection = study.connection
+    handles = connection.execute(
+        f"SELECT handle FROM profiles WHERE handle NOT NULL AND user {AMONG}", [as_list(keys)]
+    )
+    keys = np.union1d(keys, np.array([handle_key(handle) for (handle,) in handles], np.int64))
+    listed, before = [as_list(keys)], connection.total_changes
+    for table in _USER_TABLES:
+        connection.execute(f"DELETE FROM {table} WHERE user {AMONG}", listed)
+    connection.execute(f"DELETE FROM handles WHERE key {AMONG}", listed)
+    _unlink_posts(connection, keys)
+    drop_ties(connection, lambda ties: np.isin(ties["source"], keys) | np.isin(ties["target"], keys))
+    # A line too broken to load is too broken to tell whose it is.
+    connection.execute("UPDATE rejections SET text = NULL WHERE text NOT NULL")
+    if connection.total_changes > before:
+        study.save_setting("needs_vacuum", True)
+    connection.execute(f"DELETE FROM notices WHERE kind >= {Notice.UNTAG_USER} AND subject {AMONG}", listed)
+    erased = Erased.of(study)
+    insert_columns(connection, "erased", {"salted_hash": np.setdiff1d(erased.hash(keys), erased.hashes)})
+
+
+def _unlink_posts(connection: sqlite3.Connection, keys: Ints) -> None:
+    changed = []
+    for rows, blobs in column_chunks(
+        connection.execute("SELECT row, links FROM post_facts WHERE links NOT NULL")
+    ):
+        ends = np.cumsum(list(map(len, blobs))) // POST_LINK.itemsize
+        hits = np.flatnonzero(np.isin(np.frombuffer(b"".join(blobs), POST_LINK)["target"], keys))
+        for at in np.unique(np.searchsorted(ends, hits, "right")):
+            changed.append((blobs[at], rows[at]))
+    gone, size = {key.to_bytes(8, "little", signed=True) for key in keys.tolist()}, POST_LINK.itemsize
+    for blob, row in changed:
+        rest = b"".join(
+            blob[at : at + size] for at in range(0, len(blob), size) if blob[at : at + 8] not in gone
+        )
+        connection.execute("UPDATE post_facts SET links = ? WHERE row = ?", (rest or None, row))
+
+
+def drop_ties(connection: sqlite3.Connection, unwanted: Callable[[np.ndarray], Bools]) -> None:
+    for (row,) in connection.execute("SELECT rowid FROM tie_facts").fetchall():
+        (blob,) = connection.execute("SELECT ties FROM tie_facts WHERE rowid = ?", (row,)).fetchone()
+        ties = np.frombuffer(blob, TIE)
+        if (dropped := unwanted(ties)).any():
+            connection.execute(
+                "UPDATE tie_facts SET ties = ? WHERE rowid = ?", (ties[~dropped].tobytes(), row)
+            )

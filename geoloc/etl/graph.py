@@ -1,0 +1,166 @@
+"""From posts' links and follows to users and counted edges."""
+
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from geoloc.arrays import Ints
+from geoloc.schemas.corpus import EdgeKind
+from geoloc.schemas.facts import POST_LINK, TIE
+from geoloc.schemas.ids import key_of
+from geoloc.schemas.rows import column_chunks, insert_columns
+
+_KIND_BITS = 3
+_USER_BITS = 30
+
+
+class Handles:
+    """The account behind each handle that a record gave in place of an id.
+
+    It is the latest holder of that handle, else the user with that id, in any letter case. Failing both it is
+    an account of its own, because two users who mention the same stranger tend to live near each other.
+    """
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        connection.execute("DELETE FROM names WHERE derived")
+        rows = connection.execute("SELECT key, handle, imported FROM handles").fetchall()
+        wanted = {handle.casefold() for _, handle, _ in rows}
+        found: dict[str, tuple[int, int]] = {}
+        holders = (
+            "SELECT name, -1, user FROM names "
+            "UNION ALL SELECT handle, handle_at, user FROM profiles WHERE handle NOT NULL"
+        )
+        for name, time, user in connection.execute(holders) if rows else ():
+            if (folded := name.casefold()) in wanted:
+                found[folded] = max(found.get(folded, (time, user)), (time, user))
+
+        accounts, names, named_by_import = [], {}, []
+        for _, handle, imported in rows:
+            if holder := found.get(handle.casefold()):
+                accounts.append(holder[1])
+                continue
+            name = handle if imported else f"@{handle}"
+            accounts.append(key_of(name))
+            if accounts[-1] < 0:
+                names[accounts[-1]] = name
+            if imported:
+                named_by_import.append(accounts[-1])
+        columns = {"user": list(names), "name": list(names.values()), "derived": [1] * len(names)}
+        insert_columns(connection, "names", columns)
+        self._stand_ins = pd.Index(np.array([row[0] for row in rows], np.int64))
+        self._accounts = np.array(accounts, np.int64)
+        self.named_by_import: Ints = np.array(named_by_import, np.int64)
+
+    def resolve(self, keys: Ints) -> Ints:
+        keys = keys.copy()
+        hashed = np.flatnonzero(keys < 0)
+        at = self._stand_ins.get_indexer(keys[hashed])
+        keys[hashed[at >= 0]] = self._accounts[at[at >= 0]]
+        return keys
+
+
+@dataclass
+class _Links:
+    source: Ints
+    target: Ints
+    kind: Ints
+    count: Ints | None = None
+    """Where any is above 1."""
+
+
+class Graph:
+    """`keys` are all the users of the study, ascending. `arrays` are the `Corpus` fields that follow."""
+
+    def __init__(self, connection: sqlite3.Connection, handles: Handles, known: Ints) -> None:
+        """`known` are users who belong in the study even with no post or edge."""
+        authors: list[tuple[Ints, Ints]] = []
+        links = [*_post_links(connection, handles, authors), *_ties(connection, handles)]
+        columns = [known, *(users for users, _ in authors)]
+        self.keys = _distinct(columns + [end for part in links for end in (part.source, part.target)])
+        self._index = pd.Index(self.keys)
+        posts = np.zeros(len(self.keys), np.int32)
+        while authors:
+            users, texts = authors.pop()
+            posts[self.positions(users)] += texts
+        self.arrays = {"keys": self.keys, "posts": posts, **self._edges(links)}
+
+    def positions(self, keys: Ints) -> Ints:
+        """Of users in `keys`, or -1."""
+        return self._index.get_indexer(keys)  # type: ignore[no-any-return]
+
+    def _edges(self, links: list[_Links]) -> dict[str, Ints]:
+        """Each link becomes one integer, so that a sort brings its repeats together. Empties `links`."""
+        codes, filled = np.empty(sum(len(part.kind) for part in links), np.int64), 0
+        weighted = []
+        while links:
+            part = links.pop()
+            pair = self.positions(part.source) << _USER_BITS | self.positions(part.target)
+            apart = part.source != part.target
+            coded = (pair << _KIND_BITS | part.kind)[apart]
+            codes[filled : filled + len(coded)] = coded
+            filled += len(coded)
+            if part.count is not None:
+                weighted.append((coded, part.count[apart] - 1))
+        codes = codes[:filled]
+        codes.sort()
+        starts = np.flatnonzero(_first_of_each(codes))
+        codes, counts = codes[starts], np.diff(starts, append=filled)
+        del starts
+        for coded, more in weighted:
+            np.add.at(counts, np.searchsorted(codes, coded), more)
+        kinds = codes.astype(np.uint8) & ((1 << _KIND_BITS) - 1)
+        counts[kinds == EdgeKind.FOLLOW] = 1
+        codes >>= _KIND_BITS
+        return {
+            "edge_source": (codes >> _USER_BITS).astype(np.int32),
+            "edge_target": codes.astype(np.int32) & ((1 << _USER_BITS) - 1),
+            "edge_kind": kinds,
+            "edge_count": counts.clip(max=np.iinfo(np.int32).max).astype(np.int32),
+        }
+
+
+def _post_links(
+    connection: sqlite3.Connection, handles: Handles, authors: list[tuple[Ints, Ints]]
+) -> Iterator[_Links]:
+    """Also adds to `authors` each chunk's users, with how many of their posts have text."""
+    query = "SELECT user, ifnull(text <> '', 0), ifnull(links, x'') FROM post_facts WHERE user NOT NULL"
+    for users, has_text, blobs in column_chunks(connection.execute(query)):
+        keys = np.array(users, np.int64)
+        codes, distinct = pd.factorize(keys)
+        authors.append(
+            (distinct, np.bincount(codes, np.frombuffer(bytes(has_text), np.uint8)).astype(np.int32))
+        )
+        packed = np.frombuffer(b"".join(blobs), POST_LINK)
+        sizes = np.fromiter(map(len, blobs), np.int64, len(blobs)) // POST_LINK.itemsize
+        yield _Links(np.repeat(keys, sizes), handles.resolve(packed["target"]), packed["kind"].copy())
+
+
+def _ties(connection: sqlite3.Connection, handles: Handles) -> Iterator[_Links]:
+    for (blob,) in connection.execute("SELECT ties FROM tie_facts"):
+        ties = np.frombuffer(blob, TIE)
+        counts = ties["count"].copy() if (ties["count"] > 1).any() else None
+        yield _Links(
+            handles.resolve(ties["source"]), handles.resolve(ties["target"]), ties["kind"].copy(), counts
+        )
+
+
+def _distinct(columns: list[Ints]) -> Ints:
+    """The sorted union, merged in steps so that memory follows the number of users and not of links."""
+    merged, waiting, size = np.empty(0, np.int64), [], 0
+    for at, column in enumerate(columns, 1):
+        waiting.append(column)
+        size += len(column)
+        if size > max(len(merged), 1 << 22) or at == len(columns):
+            merged = np.concatenate([merged, *waiting])
+            merged.sort()
+            merged, waiting, size = merged[_first_of_each(merged)], [], 0
+    return merged
+
+
+def _first_of_each(ordered: Ints) -> np.ndarray:
+    first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return first

@@ -1,0 +1,31 @@
+"""How facts are coded in a study file. `schema.sql` has the tables."""
+
+from enum import IntEnum
+
+import numpy as np
+
+POST_LINK = np.dtype([("target", "<i8"), ("kind", "u1")])
+"""A post's `links` are an array of these. The kind is an `EdgeKind`."""
+TIE = np.dtype([("source", "<i8"), ("target", "<i8"), ("kind", "u1"), ("count", "<i4"), ("record", "<i8")])
+"""A follow or an imported edge. `record` is the key that a deletion notice would name, or `NO_RECORD`."""
+NO_RECORD = -1
+
+
+class GeoKind(IntEnum):
+    PLACE = 1
+    POINT = 2
+
+
+class Notice(IntEnum):
+    """What is to happen to a notice's subject, whenever it is loaded."""
+
+    DELETE_POST = 0
+    UNTAG_POST = 1
+    UNTAG_USER = 2
+    ERASE_USER = 3
+    """Kept only until the load is settled. From then on a salted hash remembers the account."""
+
+
+class FollowList(IntEnum):
+    FOLLOWING = 0
+    FOLLOWERS = 1
