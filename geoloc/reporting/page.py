@@ -1,0 +1,99 @@
+"""A report as a list of sections, and its rendering as one HTML page."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from geoloc.progress import progress
+from geoloc.reporting.charts import inline_svg
+
+Format = Callable[[Any], str]
+Columns = Mapping[str, str | tuple[str, Format]]
+"""The columns to show: a heading for text, or a heading and a format for figures."""
+count: Format = "{:,.0f}".format
+percent: Format = "{:.1%}".format
+
+
+def miles(value: float) -> str:
+    return f"{value:,.1f}" if value < 99.95 else f"{value:,.0f}"
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    caption: str
+    frame: pd.DataFrame
+    columns: Columns
+    half: bool = False
+    data: pd.DataFrame | None = None
+    """The figures behind a frame whose cells are already written out."""
+
+    def figures(self) -> pd.DataFrame:
+        return self.frame if self.data is None else self.data
+
+    def headings(self) -> list[tuple[str, bool]]:
+        """Each heading, and whether it is over figures."""
+        return [
+            (shown, False) if isinstance(shown, str) else (shown[0], True) for shown in self.columns.values()
+        ]
+
+    def rows(self) -> list[list[tuple[str, bool]]]:
+        formats = [str if isinstance(shown, str) else shown[1] for shown in self.columns.values()]
+        return [
+            [
+                ("–" if pd.isna(cell) else show(cell), show is not str)
+                for cell, show in zip(row, formats, strict=True)
+            ]
+            for row in self.frame[list(self.columns)].itertuples(index=False)
+        ]
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    caption: str
+    figure: Figure
+    half: bool = False
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+Block = str | Heading | Table | Chart
+"""A string is a paragraph of plain text."""
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    title: str
+    blocks: Sequence[Block]
+    headlines: Sequence[tuple[str, str]] = field(default_factory=list)
+    """Figures for the top of the page, each with what it counts."""
+
+
+def render(title: str, sections: Sequence[Section], simulated: bool) -> str:
+    """Every text is escaped. Only the drawings, which escape their own texts, go in as markup."""
+    charts = [block for section in sections for block in section.blocks if isinstance(block, Chart)]
+    drawings = {}
+    with progress("Drawing", len(charts)) as advance:
+        for chart in charts:
+            drawings[chart.name] = inline_svg(chart.figure, chart.name)
+            advance(1)
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.tests |= {kind.__name__: _is(kind) for kind in (Heading, Table, Chart)}
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    return template.render(title=title, sections=sections, drawings=drawings, simulated=simulated)
+
+
+def _is(kind: type) -> Any:
+    return lambda block: isinstance(block, kind)

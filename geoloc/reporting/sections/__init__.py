@@ -1,0 +1,1 @@
+"""The report's sections. Each returns None where the study lacks its data."""

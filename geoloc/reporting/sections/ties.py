@@ -1,0 +1,117 @@
+"""The seven factors, as figures and tables."""
+
+import pandas as pd
+
+from geoloc.features.contacts import MOST_CONTACTS
+from geoloc.features.evidence import Evidence
+from geoloc.reporting.charts import distance_curves
+from geoloc.reporting.factors import (
+    OTHER,
+    Factor,
+    distances_by,
+    distances_by_type_and,
+    factors_of,
+    sample_ties,
+)
+from geoloc.reporting.page import Block, Chart, Columns, Heading, Section, Table, count, miles, percent
+
+_HEADINGS = {
+    "contact_type": "1. Type of contact",
+    "followers": "2. Followers and friends",
+    "mentions": "3. Mentions",
+    "protected": "4. Protected accounts",
+    "shared_contacts": "5. Triangles",
+    "local_contact_ratio": "6. Local contact ratio",
+    "location_error": "7. Median location error",
+}
+_DESCRIPTIONS = {
+    "contact_type": (
+        "Contact",
+        "type of contact. A friend is someone the user follows; “just mentioned” "
+        "is a tie made of posts alone",
+    ),
+    "followers": ("Followers", "the contact's number of followers"),
+    "following": ("Friends", "the number of accounts that the contact follows"),
+    "shared_contacts": ("Shared contacts", "the number of contacts that the user and the contact share"),
+    "local_contact_ratio": (
+        "Ratio",
+        "the share of the contact's other contacts who live within 25 miles of them",
+    ),
+    "location_error": ("Error", "the median location error of the place in the contact's profile"),
+}
+_CROSSED = {"mentions": "who mentions whom", "protected": "whether the contact is protected"}
+
+
+def tie_factors(evidence: Evidence) -> Section | None:
+    if not (len(evidence.corpus.edge_kind) and len(evidence.training)):
+        return None
+    ties, is_sample = sample_ties(evidence)
+    if ties.empty:
+        return None
+    factors = factors_of(ties)
+    if distances_by(ties, factors["contact_type"]).empty:
+        return None
+    users = f"{'a random sample of ' if is_sample else ''}{ties['user'].nunique():,} users"
+    capped = ties["user"].value_counts().iloc[0] >= MOST_CONTACTS
+    introduction = (
+        "McGee, Caverlee and Cheng (2013) found seven things that tell a nearby "
+        "contact from a distant one. Here "
+        f"they are measured on {len(ties):,} ties, from {users} with a known home to their located contacts"
+        f"{f' (at most {MOST_CONTACTS} each)' if capped else ''}. A contact within 25 miles is local."
+    )
+    if pd.isna(evidence.corpus.followers[ties["contact"]]).any():
+        introduction += (
+            " Where no profile states a contact's followers and friends, they are counted in the graph."
+        )
+    blocks: list[Block] = [introduction]
+    absent = []
+    for name, factor in factors.items():
+        shown = _crossed(name, ties, factors) if name in _CROSSED else _single(name, ties, factor)
+        if name in _HEADINGS and shown:
+            blocks.append(Heading(_HEADINGS[name]))
+        elif name in _HEADINGS:
+            absent.append(_HEADINGS[name][3:].lower())
+        blocks += shown
+    if absent:
+        blocks.append(f"This study's ties do not vary enough to show: {', '.join(absent)}.")
+    return Section("factors", "Which contacts live nearby", blocks)
+
+
+def _single(name: str, ties: pd.DataFrame, factor: Factor) -> list[Block]:
+    table = distances_by(ties, factor)
+    if len(table) < 2 and name != "contact_type":
+        return []
+    heading, description = _DESCRIPTIONS[name]
+    curves = dict(zip(table["group"], table.pop("curve"), strict=True))
+    figure = distance_curves(
+        curves, "Miles to the contact", "Ties within that distance", name != "contact_type"
+    )
+    columns: Columns = {
+        "group": heading,
+        "ties": ("Ties", count),
+        "local": ("Local", percent),
+        "median_miles": ("Median miles", miles),
+    }
+    slug = name.replace("_", "-")
+    return [
+        Chart(slug, f"Distance by {description.split('. ')[0]}.", figure, half=True),
+        Table(slug, f"Ties by {description}.", table, columns, half=True),
+    ]
+
+
+def _crossed(name: str, ties: pd.DataFrame, factors: dict[str, Factor]) -> list[Block]:
+    table = distances_by_type_and(ties, factors["contact_type"], factors[name])
+    present = [group for group in (*factors[name].names, OTHER) if group in set(table["group"])]
+    if len(present) < 2:
+        return []
+    caption = (
+        f"The share of contacts who are local, with the number of ties, by {_CROSSED[name]}. "
+        "A dash is a cell with no ties, or too few users to show."
+    )
+    cells = table["local"].map(percent) + " of " + table["ties"].map(count)
+    grid = cells.set_axis(pd.MultiIndex.from_frame(table[["contact_type", "group"]])).unstack(sort=False)
+    columns: Columns = {
+        "contact_type": "Contact",
+        **{group: (group.capitalize(), str.strip) for group in present},
+    }
+    return [Table(name, caption, grid.reset_index(), columns, data=table)]
