@@ -1,0 +1,20 @@
+"""Profile strings to places.
+
+A batch of texts passes through `mentions` (which phrases occur), `context` (what stands around them),
+`readings` (a score for each place that each could mean) and `choice`. Each step works on whole arrays.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from geoloc.places.geocoder.engine import Geocoder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["Geocoder", "geocode_strings"]
+
+
+def geocode_strings(texts: Sequence[str]) -> "pd.DataFrame":
+    """A row for each text, with the fields of `geoloc geocode` and the default settings."""
+    return Geocoder().table(texts)

@@ -1,0 +1,168 @@
+"""What the words around a name say about it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoloc.arrays import Bools, Floats, Ints
+from geoloc.places.geocoder.mentions import Spans, Tokens, running
+from geoloc.places.geocoder.names import Form, Level, Names, Role
+from geoloc.places.geocoder.spelling import Gap
+
+# All in log10 units. A phrase's "noise" is the weight that a place needs to be its likelier meaning.
+_NOISE_BELOW_ZIPF = 0.5
+_MIN_NOISE = 2.5
+_NEVER = 9.0
+_CAPITALS_NOISE = 3.5
+# A name this far above its noise accounts for its words, and hides the shorter names inside it.
+_SURE = 0.8
+_DOUBT_AMONG_FILLERS = 0.5
+_DOUBT_BESIDE_PROSE = 0.6
+_DOUBT_AFTER_CUE = 1.1
+_DOUBT_IN_PROSE = 1.6
+_DOUBT_PER_WORD = 0.05
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """The names in a batch of texts, with one item of each array for each."""
+
+    spans: Spans
+    text: Ints
+    top_level: Ints
+    noise: Floats
+    code_noise: Floats
+    floor: Floats
+    doubt: Floats
+    is_sure: Bools
+    is_capitals: Bools
+    is_accented: Bools
+    is_denied: Bools
+    is_former: Bools
+    follows_prose: Bools
+    ends_clause: Bools
+    # The number of the first and next word when fillers are skipped, and of the breaks before each end.
+    first_word: Ints
+    next_word: Ints
+    commas_at_start: Ints
+    commas_at_stop: Ints
+    lists_at_start: Ints
+    lists_at_stop: Ints
+
+
+def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
+    """Keep the spans that are names, and describe the setting of each."""
+    count = len(tokens.key)
+    spans = found[names.first_sense[found.phrase + 1] > names.first_sense[found.phrase]]
+    spans = spans[~spans.inside(found[names.role[found.phrase] & Role.NOWHERE > 0], count)]
+    margin = _margins(spans, tokens, names)
+    visible = ~spans.inside(spans[margin > _SURE], count)
+    spans, is_sure = spans[visible], margin[visible] > _SURE
+    start, stop = spans.start, spans.stop
+
+    role = _word_roles(found, spans[is_sure], names, count)
+    is_filler = (role > 0) & (role & Role.NOWHERE == 0)
+    is_prose = ~is_filler
+    is_prose[spans[is_sure].words()[1]] = False
+    marker = _last_marker(tokens, role)[start]
+    after_space = tokens.gap[start] == Gap.SPACE
+    before_space = tokens.gap[stop] == Gap.SPACE
+    is_cued = after_space & (role[start - 1] & Role.CUE > 0) & ~(before_space & np.append(is_prose, 0)[stop])
+
+    top_sense = names.top_sense(spans.phrase)[0]
+    is_flag = names.form[top_sense] & Form.FLAG > 0
+    doubt = _doubts(spans, tokens, is_prose, is_filler, is_cued > 0)
+    # People fly a flag for a cause as well, so one counts alone only if nothing else is said.
+    has_words = np.bincount(tokens.text, _is_not_flag(tokens, names))[tokens.text[start]] > 0
+    noise, code_noise = _noises(spans, tokens, names)
+    content, commas = running(~is_filler), running(tokens.gap == Gap.COMMA)
+    lists = running((tokens.gap >= Gap.LIST) | (np.append(0, role) & Role.LINK > 0))
+    accents = running(tokens.is_accented)
+    return Mentions(
+        spans=spans,
+        text=tokens.text[start],
+        top_level=names.level[names.place[top_sense]],
+        noise=noise,
+        code_noise=code_noise,
+        floor=np.maximum(tokens.floor[start], tokens.floor[stop - 1]),
+        doubt=np.where(is_flag & has_words, _NEVER, doubt),
+        is_sure=is_sure & ~is_flag,
+        is_capitals=tokens.is_capitals[start],
+        is_accented=accents[stop] > accents[start],
+        is_denied=marker & Role.DENIAL > 0,
+        is_former=(marker & Role.FORMER > 0)
+        | (tokens.gap[stop] == Gap.ARROW)
+        | (before_space & (np.append(role, 0)[stop] & Role.LEFT > 0)),
+        follows_prose=after_space & is_prose[start - 1],
+        ends_clause=~before_space | _starts_area(spans, top_sense, names, count)[stop],
+        first_word=content[start],
+        next_word=content[stop],
+        commas_at_start=commas[start + 1],
+        commas_at_stop=commas[stop],
+        lists_at_start=lists[start + 1],
+        lists_at_stop=lists[stop],
+    )
+
+
+def _noises(spans: Spans, tokens: Tokens, names: Names) -> tuple[Floats, Floats]:
+    """The noise of each span as a name, and as an abbreviation, which capitals make likelier."""
+    noise = np.maximum(names.zipf[spans.phrase] - _NOISE_BELOW_ZIPF, _MIN_NOISE)
+    role = names.role[spans.phrase]
+    as_code = np.where(role & Role.NOWHERE > 0, _NEVER, noise)
+    as_code = np.where(tokens.is_capitals[spans.start], np.minimum(noise, _CAPITALS_NOISE), as_code)
+    return np.where(role > 0, _NEVER, noise), as_code
+
+
+def _margins(spans: Spans, tokens: Tokens, names: Names) -> Floats:
+    """How far the likeliest sense of each span stands above its noise."""
+    sense, weight = names.top_sense(spans.phrase)
+    noise, code_noise = _noises(spans, tokens, names)
+    margin = weight - np.where(names.form[sense] & Form.CODE > 0, code_noise, noise)
+    # Several words that together make a name seldom meet by chance.
+    return np.asarray(margin + _SURE * (spans.stop - spans.start > 1))
+
+
+def _word_roles(found: Spans, sure: Spans, names: Names, count: int) -> Ints:
+    """The roles of the phrases that each word is in. The "New" of "New York" has none."""
+    marked = found[names.role[found.phrase] > 0]
+    span, word = marked.words()
+    role = np.zeros(count, names.role.dtype)
+    np.bitwise_or.at(role, word, names.role[marked.phrase[span]])
+    role[sure[~sure.inside(marked, count)].words()[1]] = 0
+    return role
+
+
+def _last_marker(tokens: Tokens, role: Ints) -> Ints:
+    """For each word, the role of the last "not", "from" or "and" before it in its clause."""
+    is_marker = role & (Role.DENIAL | Role.FORMER | Role.LINK) > 0
+    last = np.maximum.accumulate(np.append(-1, np.where(is_marker, np.arange(len(role)), -1)))[:-1]
+    return np.where((last >= 0) & (tokens.clause[last] == tokens.clause), role[last], 0)
+
+
+def _doubts(spans: Spans, tokens: Tokens, is_prose: Bools, is_filler: Bools, is_cued: Bools) -> Floats:
+    """What to add to each span's noise for the other words in its clause and its text."""
+
+    def others(is_counted: Bools, group: Ints) -> Floats:
+        own = running(is_counted)
+        return np.asarray(
+            np.bincount(group, is_counted)[group[spans.start]] - own[spans.stop] + own[spans.start]
+        )
+
+    prose = others(is_prose, tokens.clause)
+    in_prose = np.where(is_cued, _DOUBT_AFTER_CUE, _DOUBT_IN_PROSE) + _DOUBT_PER_WORD * np.minimum(prose, 6)
+    among_fillers = _DOUBT_AMONG_FILLERS * (others(is_filler, tokens.clause) > 0)
+    beside_prose = _DOUBT_BESIDE_PROSE * (others(is_prose, tokens.text) > 0)
+    return np.where(prose > 0, in_prose, among_fillers + beside_prose)
+
+
+def _is_not_flag(tokens: Tokens, names: Names) -> Bools:
+    sense, weight = names.top_sense(tokens.phrase)
+    return np.asarray((weight < 0) | (names.form[sense] & Form.FLAG == 0))
+
+
+def _starts_area(spans: Spans, top_sense: Ints, names: Names, count: int) -> Bools:
+    """For each word, whether a country or a postcode starts there, as after the "in" of "gary in usa"."""
+    starts = np.zeros(count + 1, bool)
+    is_nation = names.level[names.place[top_sense]] == Level.NATION
+    starts[spans.start[is_nation | (names.form[top_sense] & Form.POSTCODE > 0)]] = True
+    return starts

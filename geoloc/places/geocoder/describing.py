@@ -1,0 +1,125 @@
+"""Between the geocoder's numbered places and the fields that users see."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from geoloc.arrays import Bools
+from geoloc.places.gazetteer import gazetteer
+from geoloc.places.geocoder.choice import Answers
+from geoloc.places.geocoder.names import Level, names
+
+# The fields after `text`, with their pandas types.
+PLACE_FIELDS = {
+    "kind": "str",
+    "name": "str",
+    "geonames_id": "Int64",
+    "country": "str",
+    "admin1": "str",
+    "lat": "float64",
+    "lon": "float64",
+    "confidence": "float64",
+    "alternatives": "str",
+    "is_point": "bool",
+}
+Description = tuple[str, str | None, int | None, str | None, str | None, float | None, float | None]
+_NOWHERE: Description = ("none", None, None, None, None, None, None)
+
+
+@dataclass(frozen=True)
+class Results:
+    """The answers to a batch of texts, and which texts held coordinates."""
+
+    answers: Answers
+    is_point: Bools
+
+    def rows(self) -> Iterator[tuple[object, ...]]:
+        """The values of `PLACE_FIELDS` for each text. None is missing."""
+        answers = self.answers
+        distinct, codes = np.unique(answers.place, return_inverse=True)
+        places = _describe(distinct)
+        listed = np.flatnonzero(answers.alternatives[:, 0] >= 0)
+        others = np.unique(answers.alternatives[listed])
+        labels = dict(zip(others.tolist(), map(_label, _describe(others)), strict=True))
+        alternatives: list[str | None] = [None] * len(codes)
+        for at, row in zip(listed.tolist(), answers.alternatives[listed].tolist(), strict=True):
+            alternatives[at] = "; ".join([labels[place] for place in row if place >= 0])
+        confidence = np.where(answers.place < 0, None, answers.confidence.astype(object)).tolist()
+        rests = zip(confidence, alternatives, self.is_point.tolist(), strict=True)
+        return map(tuple.__add__, map(places.__getitem__, codes.tolist()), rests)
+
+
+def _label(place: Description) -> str:
+    """ "Name, admin1, country (GeoNames id)", as the alternatives of `predict` are written."""
+    kind, name, geonames_id, country, admin1, *_ = place
+    return f"{', '.join(filter(None, (name, admin1 if kind == 'city' else None, country)))} ({geonames_id})"
+
+
+def _describe(places: np.ndarray) -> list[Description]:
+    index, towns = names(), gazetteer()
+    region_start, nation_start = index.level_start[Level.REGION : Level.NATION + 1].tolist()
+    columns = (
+        places,
+        index.within[places, Level.REGION] - region_start,
+        index.within[places, Level.NATION] - nation_start,
+        towns.geonames_id[np.minimum(places, len(towns) - 1)],
+        index.lat[places],
+        index.lon[places],
+    )
+    described: list[Description] = []
+    for place, region, nation, town_id, lat, lon in zip(
+        *(column.tolist() for column in columns), strict=True
+    ):
+        if place < 0:
+            described.append(_NOWHERE)
+        elif place < region_start:
+            described.append(
+                ("city", towns.name[place], town_id, _country(nation), _admin1(region), lat, lon)
+            )
+        elif place < nation_start:
+            at = place - region_start
+            region_id = int(towns.region_geonames_id[at]) or None
+            described.append(
+                ("region", towns.region_name[at], region_id, _country(nation), _admin1(at), lat, lon)
+            )
+        else:
+            at = place - nation_start
+            nation_id = int(towns.nation_geonames_id[at])
+            described.append(("country", towns.nation_name[at], nation_id, _country(at), None, lat, lon))
+    return described
+
+
+@cache
+def _country(nation: int) -> str:
+    return gazetteer().nation_code[nation]
+
+
+@cache
+def _admin1(region: int) -> str | None:
+    return gazetteer().region_code[region] or None
+
+
+def find_geonames_id(geonames_id: int) -> int:
+    """The town, region or country with this id, or -1."""
+    towns, index = gazetteer(), names()
+    for level, ids in ((Level.REGION, towns.region_geonames_id), (Level.NATION, towns.nation_geonames_id)):
+        if geonames_id and len(found := np.flatnonzero(ids == geonames_id)):
+            return int(index.level_start[level] + found[0])
+    return int(towns.find(geonames_id))
+
+
+def find_code(code: str) -> int:
+    """The country with an ISO code such as "CA", or the region with a GeoNames code such as "US.CA", or -1."""
+    return _areas_by_code().get(code.strip().upper().replace("-", "."), -1)
+
+
+@cache
+def _areas_by_code() -> dict[str, int]:
+    index = names()
+    areas = np.arange(index.level_start[Level.REGION], len(index.level))
+    return {
+        f"{country}.{admin1}" if kind == "region" else str(country): area
+        for area, (kind, _, _, country, admin1, *_) in zip(areas.tolist(), _describe(areas), strict=True)
+    }

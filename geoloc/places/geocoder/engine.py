@@ -1,0 +1,181 @@
+"""The geocoder: the user's overrides, then coordinates, then names, then the user's server."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from geoloc.arrays import Floats
+from geoloc.errors import InputError, UsageError
+from geoloc.places.gazetteer import gazetteer
+from geoloc.places.geocoder.choice import Answers, choose
+from geoloc.places.geocoder.context import read_context
+from geoloc.places.geocoder.describing import PLACE_FIELDS, Results, find_code, find_geonames_id
+from geoloc.places.geocoder.mentions import find_spans, tokenise
+from geoloc.places.geocoder.names import Level, names
+from geoloc.places.geocoder.points import read_point
+from geoloc.places.geocoder.readings import score_readings
+from geoloc.places.geocoder.spelling import MAX_CHARACTERS, fold
+from geoloc.places.geometry import LOCAL_MILES, is_place, miles_between
+from geoloc.progress import progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from geoloc.places.geocoder.server import Server
+
+BATCH = 20_000
+# log10 of how much likelier a namesake is for lying in the study area. A smaller area says more.
+_FAVOUR = {Level.TOWN: 3.5, Level.REGION: 3.5, Level.NATION: 2.0}
+_STUDY_AREA_MILES = 100
+# Further than this from any town, a point is at sea or made up.
+_MAX_POINT_MILES = 100
+_POINT_CONFIDENCE = 0.99
+_REMOTE_POINT_CONFIDENCE = 0.5
+_SERVER_CONFIDENCE = 0.5
+_MAY_HOLD_POINT = re.compile(r"\d(?:[.,]\d|\s?[°º˚])")
+_HOLDS_LINK = re.compile(r"[.:](?:com\b|org\b|net\b|ly/|//)", re.IGNORECASE)
+_ADDRESS = re.compile(r"[\w.@/:+%?=&-]+")
+
+
+class Geocoder:
+    """Turns profile strings into places.
+
+    `prefer` names the study area. `overrides` maps a string to a place, as a GeoNames id or in words, or to
+    "" for no place. `server` is asked about the strings that are left over.
+    """
+
+    def __init__(
+        self,
+        prefer: Sequence[str] = (),
+        overrides: Mapping[str, str] | None = None,
+        server: "Server | None" = None,
+    ) -> None:
+        self._names = names()
+        self._server = server
+        self._favour: Floats | None = None
+        self._favour = self._study_area(prefer) if prefer else None
+        self._overrides = self._resolve(overrides or {})
+
+    def locate(self, texts: Sequence[str]) -> Results:
+        """The results for one batch, of about `BATCH` texts at most."""
+        answers = self._read_names(texts)
+        is_point = self._read_points(texts, answers)
+        settled = is_point.copy()
+        if self._overrides:
+            for at, text in enumerate(texts):
+                if (place := self._overrides.get(_override_key(text))) is not None:
+                    answers.set(at, place, 1.0)
+                    settled[at] = True
+        if self._server:
+            self._ask(self._server, texts, np.flatnonzero((answers.place < 0) & ~settled).tolist(), answers)
+        return Results(answers, is_point)
+
+    def table(self, texts: Sequence[str]) -> "pd.DataFrame":
+        """A row for each text. Each distinct text is read once."""
+        import pandas as pd
+
+        numbers: dict[str, int] = {}
+        codes = np.fromiter((numbers.setdefault(text, len(numbers)) for text in texts), np.intp, len(texts))
+        distinct = list(numbers)
+        rows: list[tuple[object, ...]] = []
+        with progress("Geocoding", len(distinct), "strings") as advance:
+            for at in range(0, len(distinct), BATCH):
+                batch = distinct[at : at + BATCH]
+                rows += self.locate(batch).rows()
+                advance(len(batch))
+        table = pd.DataFrame(rows, columns=list(PLACE_FIELDS), dtype=object).astype(PLACE_FIELDS)
+        # Arrow cannot hold half of a surrogate pair, which JSON can.
+        table.insert(
+            0, "text", pd.Series([t.encode(errors="replace").decode() for t in distinct], dtype="str")
+        )
+        return table.take(codes).reset_index(drop=True)
+
+    def _read_names(self, texts: Sequence[str]) -> Answers:
+        tokens = tokenise([_without_links(t) if _HOLDS_LINK.search(t) else t for t in texts], self._names)
+        mentions = read_context(tokens, find_spans(tokens, self._names), self._names)
+        return choose(len(texts), mentions, score_readings(mentions, self._names), self._favour, self._names)
+
+    def _read_points(self, texts: Sequence[str], answers: Answers) -> np.ndarray:
+        """Answer each pair of coordinates with its town, and say which texts held one."""
+        is_point = np.zeros(len(texts), bool)
+        points = {
+            at: p for at, text in enumerate(texts) if _MAY_HOLD_POINT.search(text) and (p := read_point(text))
+        }
+        if points:
+            rows, (lat, lon) = np.array(list(points)), np.array(list(points.values())).T
+            on_globe = is_place(lat, lon)
+            rows, lat, lon = rows[on_globe], lat[on_globe], lon[on_globe]
+            towns = gazetteer().town_at(lat, lon)
+            miles = miles_between(lat, lon, self._names.lat[towns], self._names.lon[towns])
+            confidence = np.where(miles <= LOCAL_MILES, _POINT_CONFIDENCE, _REMOTE_POINT_CONFIDENCE)
+            near = miles <= _MAX_POINT_MILES
+            answers.set(rows[near], towns[near], confidence[near])
+            is_point[rows[near]] = True
+        return is_point
+
+    def _ask(self, server: "Server", texts: Sequence[str], rows: list[int], answers: Answers) -> None:
+        # Whatever has no letters is no name, and may be somebody's coordinates.
+        rows = [at for at in rows if any(map(str.isalpha, texts[at])) and not read_point(texts[at])]
+        for at, match in zip(rows, server.search([texts[at][:MAX_CHARACTERS] for at in rows]), strict=True):
+            if match:
+                town = int(gazetteer().town_at(match.lat, match.lon))
+                if miles_between(match.lat, match.lon, self._names.lat[town], self._names.lon[town]) <= (
+                    _MAX_POINT_MILES
+                ):
+                    answers.set(at, self._names.within[town, match.level], _SERVER_CONFIDENCE)
+
+    def _find(self, labels: Sequence[str], fail: Callable[[str], Exception]) -> list[int]:
+        """The place that each label means: a GeoNames id, a code such as "US" or "US.TX", or a name."""
+        places = []
+        for label, named in zip(labels, self._read_names(labels).place.tolist(), strict=True):
+            place = (
+                find_geonames_id(int(label)) if label.isdecimal() and len(label) < 12 else find_code(label)
+            )
+            if place < 0 and (named < 0 or label.isdecimal()):
+                raise fail(label)
+            places.append(place if place >= 0 else named)
+        return places
+
+    def _study_area(self, labels: Sequence[str]) -> Floats:
+        index = self._names
+        favour = np.zeros(len(index.level))
+        for area in self._find(
+            labels, lambda label: UsageError(f"The study area {label!r} is no known place.")
+        ):
+            level = Level(index.level[area])
+            if level == Level.TOWN:
+                inside = (
+                    miles_between(index.lat, index.lon, index.lat[area], index.lon[area]) <= _STUDY_AREA_MILES
+                )
+            else:
+                inside = index.within[:, level] == area
+            inside[area] = True
+            favour = np.maximum(favour, _FAVOUR[level] * inside)
+        return favour
+
+    def _resolve(self, overrides: Mapping[str, str]) -> dict[str, int]:
+        labels = list(
+            {label.strip() for label in overrides.values() if label.strip().lower() not in ("", "none")}
+        )
+        found = (
+            self._find(labels, lambda label: InputError(f"The override {label!r} is no known place."))
+            if labels
+            else []
+        )
+        places = dict(zip(labels, found, strict=True))
+        resolved: dict[str, int] = {}
+        for text, label in overrides.items():
+            place = places.get(label.strip(), -1)
+            if resolved.setdefault(_override_key(text), place) != place:
+                raise InputError(f"The overrides give {text!r} two different places.")
+        return resolved
+
+
+def _override_key(text: str) -> str:
+    return " ".join(fold(text).split())
+
+
+def _without_links(text: str) -> str:
+    return _ADDRESS.sub(lambda word: "|" if _HOLDS_LINK.search(word[0]) else word[0], text[:MAX_CHARACTERS])

@@ -1,0 +1,1 @@
+"""Building the index of names. Imported only on first use, and any change here rebuilds it."""

@@ -1,0 +1,146 @@
+"""One numbering of towns, counties, regions and nations, with what lies within what."""
+
+from collections import defaultdict
+
+import msgspec
+import numpy as np
+from scipy.spatial import KDTree
+
+from geoloc.arrays import Floats, Ints
+from geoloc.places import sources
+from geoloc.places.gazetteer import gazetteer
+from geoloc.places.gazetteer_build import read_towns
+from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
+from geoloc.places.geocoder.names import Level
+from geoloc.places.geocoder.spelling import fold
+from geoloc.places.geometry import LOCAL_MILES, miles_to_chord, vector_miles
+from geoloc.places.store import Arrays
+
+CITY_PEOPLE = 100_000
+_METRO_MILES = 20.0
+_MIN_PEOPLE = 300
+# A county is answered with its main town if this share of its people live within 25 miles of that.
+_COMPACT_SHARE = 0.7
+# GeoNames has more names for a town the better known it is.
+_FAME_PER_TENFOLD_NAMES = 0.5
+_ORDINARY_NAMES = 15
+
+
+class Atlas:
+    """Arrays with an item for each place. `weight` is log10 of the people who might name it in a profile."""
+
+    def __init__(self) -> None:
+        self.towns = read_towns()
+        self.countries = msgspec.json.decode(sources.COUNTRIES.read_bytes())
+        self._places = places = gazetteer()
+        sizes = [len(places), len(places.county_code), len(places.region_code), len(places.nation_code)]
+        self.level_start = np.cumsum([0, *sizes])
+        self.level = np.repeat(np.arange(len(Level), dtype=np.int8), sizes)
+        own = (np.arange(len(places)), places.county, places.region, places.nation)
+        self._areas = np.stack(
+            [np.where(n < 0, -1, n + at) for n, at in zip(own, self.level_start, strict=False)], 1
+        )
+        # Each area's most populous town, or -1 if it has none.
+        self.main_town = np.full(len(self.level), -1)
+        for column in self._areas.T:
+            areas, first = np.unique(column, return_index=True)
+            self.main_town[areas[areas >= 0]] = first[areas >= 0]
+
+        self.by_code = self._codes()
+        self.country = [self.towns[town].countrycode if town >= 0 else "" for town in self.main_town.tolist()]
+        settings = read_vocabulary("countries")
+        self.within = self._within(settings["territories"])
+        self.weight = self._weights(settings["presence"])
+        self._named: dict[str, list[int]] = defaultdict(list)
+        for at, town in enumerate(self.towns):
+            self._named[fold(town.name)].append(at)
+
+    def find(self, label: str) -> int:
+        """The place that the vocabulary calls "US", "US.IL", "US.IL.031", "Chicago, US" or "Chicago, US.IL"."""
+        name, _, code = label.rpartition(", ")
+        area = self.by_code[code]
+        town = self.town_named(name, area) if name else area
+        if town is None:
+            raise KeyError(label)
+        return town
+
+    def town_named(self, name: str, area: int) -> int | None:
+        """The most populous town of that name in an area."""
+        column = self._areas[:, self.level[area]]
+        return next((town for town in self._named.get(fold(name), ()) if column[town] == area), None)
+
+    def arrays(self) -> Arrays:
+        """What the geocoder needs to know about each place."""
+        places = self._places
+        centre = np.stack([self._sums(places.vectors[:, n] * (places.population + 1)) for n in range(3)], 1)
+        lat = np.degrees(np.arctan2(centre[:, 2], np.hypot(centre[:, 0], centre[:, 1])))
+        lon = np.degrees(np.arctan2(centre[:, 1], centre[:, 0]))
+        answer, answer_share = self._answers()
+        return {
+            "level": self.level,
+            "level_start": self.level_start,
+            "within": self.within.astype(np.int32),
+            "answer": answer.astype(np.int32),
+            "answer_share": answer_share.astype(np.float32),
+            "lat": np.append(places.lat, lat[len(places) :].round(3)),
+            "lon": np.append(places.lon, lon[len(places) :].round(3)),
+        }
+
+    def _sums(self, values: Floats | Ints) -> Floats:
+        """For each place, the total of `values` over its towns."""
+        return np.bincount(self._areas.ravel() + 1, np.repeat(values, len(Level)), len(self.level) + 1)[1:]
+
+    def _codes(self) -> dict[str, int]:
+        counties = [row[0] for row in sources.read_rows(sources.AREAS) if row[0].count(".") == 2]
+        by_code = {code: at for at, code in enumerate(counties, self.level_start[Level.COUNTY])}
+        for area in range(self.level_start[Level.REGION], len(self.level)):
+            if self.main_town[area] >= 0:
+                town = self.towns[self.main_town[area]]
+                is_region = self.level[area] == Level.REGION
+                by_code[f"{town.countrycode}.{town.admin1code}" if is_region else town.countrycode] = area
+        return {code: area for code, area in by_code.items() if self.main_town[area] >= 0}
+
+    def _within(self, territories: dict[str, str]) -> Ints:
+        """For each place: itself if a town, its metropolis, county, region, nation and sovereign state."""
+        areas = np.where(self.level[:, None] < np.arange(len(Level)), self._areas[self.main_town], -1)
+        areas[: len(self.towns), Level.TOWN] = np.arange(len(self.towns))
+        metro = np.full(len(self.level), -1)
+        vectors, nation = self._places.vectors, self._places.nation
+        tree = KDTree(vectors, balanced_tree=False)
+        for city in np.flatnonzero(self._places.population >= CITY_PEOPLE)[::-1]:
+            near = np.array(tree.query_ball_point(vectors[city], miles_to_chord(_METRO_MILES)))
+            metro[near[(near > city) & (nation[near] == nation[city])]] = city
+        state_of = {
+            code: self.by_code[state] for state, codes in territories.items() for code in phrases(codes)
+        }
+        return np.column_stack([areas, metro, [state_of.get(code, -1) for code in self.country]])
+
+    def _weights(self, presence: dict[str, str]) -> Floats:
+        people = self._sums(self._places.population)
+        for code, country in self.countries.items():
+            if code in self.by_code:
+                people[self.by_code[code]] = max(country["population"], CITY_PEOPLE)
+        shares = {code: float(share) for share, codes in presence.items() for code in phrases(codes)}
+        online = np.array([shares.get(code, shares["*"]) for code in self.country])
+        weight = np.log10(np.maximum(people, _MIN_PEOPLE) * online)
+        fame = np.log10([max(len(town.alternatenames) / _ORDINARY_NAMES, 1) for town in self.towns])
+        weight[: len(self.towns)] += (
+            _FAME_PER_TENFOLD_NAMES * fame * (self._places.population >= CITY_PEOPLE / 2)
+        )
+        return np.asarray(weight)
+
+    def _answers(self) -> tuple[Ints, Floats]:
+        """A county is no answer: it gives its main town, right for a share of its people, or else its region."""
+        places, county = self._places, self._areas[:, Level.COUNTY]
+        is_near = vector_miles(places.vectors, places.vectors[self.main_town[county]]) <= LOCAL_MILES
+        share = self._sums((places.population + 1) * is_near) / np.maximum(
+            self._sums(places.population + 1), 1
+        )
+        is_county = self.level == Level.COUNTY
+        is_compact = is_county & (share >= _COMPACT_SHARE)
+        answer = np.select(
+            [is_compact, is_county],
+            [self.main_town, self.within[:, Level.REGION]],
+            np.arange(len(self.level)),
+        )
+        return answer, np.where(is_compact, 0.9 * share, 1)

@@ -1,0 +1,59 @@
+"""The other ways in which people write a name."""
+
+import re
+from collections.abc import Iterator
+
+from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
+
+_UMLAUTS = str.maketrans(
+    {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ø": "oe", "å": "aa"}
+)
+_BREAK = re.compile(r"[ -]+")
+_ASIDE = re.compile(r"\s*[(\[,/].*")
+
+
+class Variants:
+    """The rules of the `spelling` table in vocabulary/words.toml."""
+
+    def __init__(self) -> None:
+        rules = read_vocabulary("words")["spelling"]
+        groups = [group.split("=") for group in phrases(rules["interchangeable"])]
+        self._swaps: dict[str, list[str]] = {}
+        for first, *others in groups:
+            self._swaps.setdefault(first, []).extend(others)
+
+        def any_of(name: str) -> str:
+            return "|".join(map(re.escape, sorted(phrases(rules[name]), key=len, reverse=True)))
+
+        self._tail = re.compile(rf"[ -](?:{any_of('joiners')})[ -].+", re.IGNORECASE)
+        self._town_title, self._area_title = (
+            re.compile(
+                rf"^(?:{any_of(f'{kind}_titles')})[ -](?:(?:{any_of('joiners')})[ -])?"
+                rf"|[ -](?:{any_of(f'{kind}_titles')})'?$"
+                rf"|^(?:{any_of(f'{kind}_prefixes')})|(?<=..)(?:{any_of(f'{kind}_suffixes')})$",
+                re.IGNORECASE,
+            )
+            for kind in ("town", "area")
+        )
+
+    def respellings(self, name: str) -> Iterator[str]:
+        """The same name spelled otherwise: "Ft. Worth", "Duesseldorf"."""
+        if not name.isascii() and (plain := name.translate(_UMLAUTS)) != name:
+            yield plain
+        words = _BREAK.split(name.lower().replace(".", ""))
+        if len(words) > 1:
+            for at, word in enumerate(words):
+                for swap in self._swaps.get(word, ()):
+                    yield " ".join([*words[:at], swap, *words[at + 1 :]])
+
+    def run_together(self, name: str) -> str:
+        """The name as in a hashtag."""
+        return _BREAK.sub("", name.replace(".", ""))
+
+    def short_town_name(self, name: str) -> str:
+        """Newcastle without "upon Tyne", and Cebu without "City"."""
+        return self._tail.sub("", self._town_title.sub("", _ASIDE.sub("", name)))
+
+    def short_area_name(self, name: str) -> str:
+        """An area's name without "Province of", "County" or "県"."""
+        return self._area_title.sub("", _ASIDE.sub("", name))

@@ -1,0 +1,50 @@
+"""Coordinates in a location field: "ÜT: 40.71,-74.0", or degrees and minutes."""
+
+import re
+import warnings
+
+from geoloc.places.geocoder.spelling import MAX_CHARACTERS
+
+_DECIMALS = re.compile(
+    r"(?<![\w.$€£])([-+]?\d{1,2}\.\d+)\s*(?:[,;/|]|\s)\s*(?:lo?ng?\w*\W{0,2}?)?([-+]?\d{1,3}\.\d+)(?!\.?\w)",
+    re.I,
+)
+_DECIMAL_COMMAS = re.compile(r"(?<![\w,])([-+]?\d{1,2},\d{3,})[,;\s]+([-+]?\d{1,3},\d{3,})(?!,?\d)")
+_NUMBER = r"\d{1,3}(?:\.\d+)?"
+_ANGLE = rf"({_NUMBER})\s?(°)?\s?(?:({_NUMBER})\s?'\s?(?:({_NUMBER})\s?(?:\"|'')\s?)?)?"
+_COMPASS = (
+    re.compile(rf"(?<![\w.])(){_ANGLE}([NS])[\s,;/|]*(){_ANGLE}([EWO])\b", re.I),
+    re.compile(rf"\b([NS])\s?{_ANGLE}()[\s,;/|]*([EWO])\s?{_ANGLE}()", re.I),
+    re.compile(rf"(?<![\w.])(-?){_ANGLE}()[\s,;/|]+(-?){_ANGLE}()"),
+)
+_MARKS = str.maketrans("−–º˚′’´″”“", "--°°'''\"\"\"")
+
+
+def read_point(text: str) -> tuple[float, float] | None:
+    """The latitude and longitude in `text`, if it has them. They may be off the globe."""
+    text = text[:MAX_CHARACTERS] if text.isascii() else text[:MAX_CHARACTERS].translate(_MARKS)
+    if pair := _DECIMALS.search(text) or _DECIMAL_COMMAS.search(text):
+        return float(pair[1].replace(",", ".")), float(pair[2].replace(",", "."))
+    for pattern in _COMPASS:
+        if (found := pattern.search(text)) and (point := _read_angles(found.groups())):
+            return point
+    return None
+
+
+def _read_angles(parts: tuple[str | None, ...]) -> tuple[float, float] | None:
+    angles = []
+    for before, degrees, mark, minutes, seconds, after in (parts[:6], parts[6:]):
+        side = f"{before}{after}".upper().replace("O", "W")
+        # "100 N 200 E" is a street corner, and "5 10" is nothing.
+        if not (mark or (side.isalpha() and "." in str(degrees))):
+            return None
+        size = f"{degrees} {minutes or 0}m {seconds or 0}s"
+        angles.append(f"{size} {side}" if side.isalpha() else f"{side}{size}")
+    from geopy import Point
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            point = Point(", ".join(angles))
+    except ValueError:
+        return None
+    return point.latitude, point.longitude

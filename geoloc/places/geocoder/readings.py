@@ -1,0 +1,178 @@
+"""Scoring each place that each mention could mean.
+
+A score is log10 of the odds that the mention means the place rather than no place at all:
+
+    score = weight of the name + support from qualifiers - noise of the phrase - doubt from its setting
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoloc.arrays import Bools, Floats, Ints
+from geoloc.places.geocoder.context import Mentions
+from geoloc.places.geocoder.mentions import spread
+from geoloc.places.geocoder.names import QUALIFIER_ONLY, Form, Level, Names
+
+# The share of its support that a qualifier gives when it is not straight after the name.
+_SHARE_BEFORE = 0.6
+_SHARE_IN_LIST = 0.4
+_SHARE_APART = 0.3
+_SHARE_OF_FURTHER_QUALIFIERS = 0.3
+# A qualifier is wordlike above this noise: the "me" of "follow me".
+_WORDLIKE_NOISE = 4.8
+_SHARE_IF_WORDLIKE = 0.45
+# Support that settles the matter: "Hope, AR" is a town, however common the word.
+_DECISIVE_SUPPORT = 3.0
+_DECIDED_NOISE = 4.5
+_DOUBT_AFTER_PROSE = 1.2
+_ACCENT_SUPPORT = 0.6
+_CONTRADICTION = 3.0
+_CODE_DOUBT_FACTOR = 1.5
+_MAX_REPEATS = 4
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Pairs of a mention and a place, ordered by mention. `qualifiers` are mentions that only describe one."""
+
+    mention: Ints
+    place: Ints
+    form: Ints
+    score: Floats
+    qualified: Ints
+    qualifiers: Ints
+
+
+@dataclass(frozen=True)
+class _Agreements:
+    """Pairs of a reading and another mention that names an area around the reading's place."""
+
+    reading: Ints
+    qualifier: Ints
+    support: Floats
+    is_next: Bools
+    is_beside: Bools
+    is_decisive: Bools
+
+
+def score_readings(mentions: Mentions, names: Names) -> Readings:
+    """Score every sense of every mention."""
+    phrase = mentions.spans.phrase
+    all_mention, all_sense = spread(
+        names.first_sense[phrase], names.first_sense[phrase + 1] - names.first_sense[phrase]
+    )
+    can_lead, can_qualify = names.weight[all_sense] > QUALIFIER_ONLY, names.support[all_sense] > 0
+    mention, sense = all_mention[can_lead], all_sense[can_lead]
+    place, form = names.place[sense], names.form[sense]
+    agreed = _agreements(mentions, mention, place, all_mention[can_qualify], all_sense[can_qualify], names)
+
+    def readings_where(chosen: Bools) -> Bools:
+        return np.bincount(agreed.reading[chosen], minlength=len(place)) > 0
+
+    best = np.zeros(len(place))
+    np.maximum.at(best, agreed.reading, agreed.support)
+    further = np.bincount(agreed.reading, agreed.support, len(place)) - best
+    support = best + _SHARE_OF_FURTHER_QUALIFIERS * np.minimum(further, best)
+    support += _ACCENT_SUPPORT * (mentions.is_accented[mention] & (form & Form.ACCENTED > 0))
+
+    is_code, is_decided = form & Form.CODE > 0, readings_where(agreed.is_decisive)
+    noise = np.where(is_code, mentions.code_noise[mention], mentions.noise[mention])
+    noise = np.where(is_decided & ~is_code, np.minimum(noise, _DECIDED_NOISE), noise)
+    doubt = mentions.doubt[mention] * np.where(is_code, _CODE_DOUBT_FACTOR, 1)
+    doubt = np.where(
+        readings_where(agreed.is_beside), _DOUBT_AFTER_PROSE * mentions.follows_prose[mention], doubt
+    )
+
+    is_contradicted = _expects_agreement(mentions, mention[is_decided])[mention] & ~readings_where(
+        agreed.is_next
+    )
+    is_contradicted &= (names.level[place] <= Level.COUNTY) | ~_is_before_area(mentions)[mention]
+    score = names.weight[sense] + support - np.maximum(noise + doubt, mentions.floor[mention] + doubt / 2)
+    score -= _CONTRADICTION * is_contradicted
+    describes = agreed.is_beside | (names.level[place[agreed.reading]] < mentions.top_level[agreed.qualifier])
+    return Readings(mention, place, form, score, agreed.reading[describes], agreed.qualifier[describes])
+
+
+def _agreements(
+    mentions: Mentions, mention: Ints, place: Ints, qualifier: Ints, qualifier_sense: Ints, names: Names
+) -> _Agreements:
+    """Join each reading with the mentions in its text that name its city, county, region or country."""
+    places = len(names.level)
+    offered = mentions.text[qualifier] * places + names.place[qualifier_sense]
+    order = np.argsort(offered, kind="stable")
+    distinct, first, repeats = np.unique(offered[order], return_index=True, return_counts=True)
+    is_offered = np.zeros(places + 1, bool)
+    is_offered[names.place[qualifier_sense]] = True
+    has_company = np.bincount(mentions.text)[mentions.text] > 1
+    asking = np.flatnonzero(has_company[mention])
+    areas = names.within[place[asking]]
+    row, column = np.nonzero(is_offered[areas])
+    wanted = mentions.text[mention[asking[row]]] * places + areas[row, column]
+    at = np.minimum(np.searchsorted(distinct, wanted), len(distinct) - 1)
+    matched = distinct[at] == wanted
+    pair, offer = spread(first[at[matched]], np.minimum(repeats[at[matched]], _MAX_REPEATS))
+    reading = asking[row[matched]][pair]
+    return _weigh(
+        mentions,
+        reading,
+        mention[reading],
+        place[reading],
+        qualifier[order[offer]],
+        qualifier_sense[order[offer]],
+        names,
+    )
+
+
+def _weigh(
+    mentions: Mentions, reading: Ints, name: Ints, place: Ints, qualifier: Ints, sense: Ints, names: Names
+) -> _Agreements:
+    """How much each qualifier counts, given where it stands and how it is written."""
+    start, stop = mentions.spans.start, mentions.spans.stop
+    is_after, is_before = start[qualifier] >= stop[name], stop[qualifier] <= start[name]
+    is_next = is_after & (mentions.first_word[qualifier] == mentions.next_word[name])
+    is_previous = is_before & (mentions.next_word[qualifier] == mentions.first_word[name])
+    is_listed = np.where(
+        is_after,
+        mentions.lists_at_start[qualifier] > mentions.lists_at_stop[name],
+        mentions.lists_at_start[name] > mentions.lists_at_stop[qualifier],
+    )
+    has_comma = mentions.commas_at_start[qualifier] > mentions.commas_at_stop[name]
+    level, form, full = names.level[names.place[sense]], names.form[sense], names.support[sense]
+    is_code, is_flag = form & Form.CODE > 0, form & Form.FLAG > 0
+
+    # "Curitiba/PR" is one place, but "Amsterdam/New York" and "London/USA" are two.
+    is_separate = (
+        is_listed & ~is_flag & ((mentions.top_level[qualifier] == Level.TOWN) | (level == Level.NATION))
+    )
+    share = np.select([is_flag, is_next, is_previous & ~is_listed], [1, 1, _SHARE_BEFORE], _SHARE_APART)
+    share = np.where(is_separate, np.minimum(share, _SHARE_IN_LIST), share) * (is_after | is_before)
+
+    noise = np.where(is_code, mentions.code_noise[qualifier], mentions.noise[qualifier])
+    is_wordlike = (noise > _WORDLIKE_NOISE) & (is_code | ~mentions.is_sure[qualifier])
+    is_weak = is_wordlike | (is_code & (names.weight[sense] <= QUALIFIER_ONLY))
+    share *= ~is_weak | (is_next & mentions.ends_clause[qualifier])
+    share *= np.where(is_wordlike & ~has_comma, _SHARE_IF_WORDLIKE, 1)
+    # "Ontario, CA" is the town, since a province is seldom followed by its country's code.
+    share *= np.where(is_code & (full < 2) & (names.level[place] == Level.REGION), _SHARE_APART, 1)
+
+    support, kept = full * share, share > 0
+    is_beside = (is_next | is_previous) & ~is_separate & ~is_flag
+    is_decisive = (support >= _DECISIVE_SUPPORT) & (has_comma | (mentions.noise[name] < -QUALIFIER_ONLY))
+    return _Agreements(*(a[kept] for a in (reading, qualifier, support, is_next, is_beside, is_decisive)))
+
+
+def _is_before_area(mentions: Mentions) -> Bools:
+    """Whether the next thing after each mention, and not in a list, is surely a region or a country."""
+    is_area = mentions.is_sure & (mentions.top_level >= Level.REGION) & mentions.ends_clause
+    is_area &= mentions.floor == 0
+    lists_at = np.full(mentions.spans.stop.max(initial=0) + 1, -1)
+    lists_at[mentions.spans.start[is_area]] = mentions.lists_at_start[is_area]
+    return np.asarray(lists_at[mentions.spans.stop] == mentions.lists_at_stop)
+
+
+def _expects_agreement(mentions: Mentions, decided: Ints) -> Bools:
+    """Whether a reading of each mention is wrong unless it lies in the area that is named next."""
+    expects = _is_before_area(mentions)
+    expects[decided] = True
+    return expects

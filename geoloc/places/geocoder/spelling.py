@@ -1,0 +1,175 @@
+"""Text to words, and words to keys. Names and profile strings go through the same steps."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geoloc.arrays import Bools, Ints
+
+Keys = NDArray[np.uint64]
+
+# Four times the longest location field of any platform that has a limit. The rest of a text is not read.
+MAX_CHARACTERS = 400
+MAX_LETTERS = 32
+
+
+class Gap(IntEnum):
+    """What stands before a word."""
+
+    SPACE = 0
+    COMMA = 1
+    LIST = 2
+    ARROW = 3
+    START = 4
+
+
+_GAPS = {"": Gap.SPACE, ",": Gap.COMMA, "|": Gap.LIST, ">": Gap.ARROW, "\n": Gap.START}
+_PUNCTUATION = {
+    **dict.fromkeys("'’‘`´ʻʼʿʾ′ـ", ""),
+    **dict.fromkeys(" \t.-‐‑_#@", " "),
+    **dict.fromkeys(",()[]:，、،（）：", " , "),
+    **dict.fromkeys(">→➡➜➔➝➞⇒⇨⟶»✈", " > "),
+    # Letters that are used only as ornaments.
+    **dict.fromkeys("ღʚɞ彡ෆೃ࿐ᰔꨄ𐙚୨୧ᥫઇଓᡣꕤꕥ", " | "),
+    "&": " and ",
+    "\n": " \n ",
+}
+_UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL SYLLABLE", "IDEOGRAPHIC ITERATION")
+_ORNATE_LETTER = re.compile(r"(?:LATIN LETTER SMALL CAPITAL|(?:CIRCLED|SQUARED) LATIN \w+ LETTER) (\w)$")
+_FLAG = re.compile("[🇦-🇿][🇦-🇿]|🏴[\U000e0061-\U000e007a]{5}")
+_FULL_STOP = re.compile(r"\.(?<=\w{4}\.)")
+_INITIALS = re.compile(r" [A-Za-z](?: [A-Za-z])+(?= )")
+# Letters without a decomposition, and letters that writers of Arabic and Japanese interchange.
+_PLAIN = str.maketrans(
+    {"æ": "ae", "œ": "oe", "þ": "th"} | dict(zip("øłđðıħəةىیکہヶ臺", "olddihaهييكهケ台", strict=True))
+)
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]")
+
+_LETTER_BASE = 0x9E3779B97F4A7C15
+_WORD_BASE = np.uint64(0xD1342543DE82EF95)
+_POWERS = np.array([pow(_LETTER_BASE, n, 1 << 64) for n in range(MAX_LETTERS)], np.uint64)
+_INVERSE_POWERS = np.array([pow(_LETTER_BASE, -n, 1 << 64) for n in range(MAX_LETTERS)], np.uint64)
+
+
+class _Spacing(dict[int, str]):
+    """A `str.translate` table that puts spaces around gaps and around each letter of an unspaced script."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = spaced = self._spaced(chr(code))
+        return spaced
+
+    @staticmethod
+    def _spaced(character: str) -> str:
+        if character in _PUNCTUATION:
+            return _PUNCTUATION[character]
+        category, name = unicodedata.category(character), unicodedata.name(character, "")
+        if ornate := _ORNATE_LETTER.search(name):
+            return ornate[1].lower()
+        if category in ("Cf", "Me") or name.startswith(("VARIATION", "COMBINING")):
+            return ""
+        if category == "Zs":
+            return " "
+        if any(script in name for script in _UNSPACED) and category[0] == "L":
+            return f" {unicodedata.normalize('NFKC', character)} "
+        if category in ("Lu", "Ll", "Lt", "Lo", "Mn", "Mc", "Nd"):
+            return unicodedata.normalize("NFKC", character)
+        return " | "
+
+
+_SPACING = _Spacing()
+
+
+def fold(word: str) -> str:
+    """A word without its case or accents."""
+    if word.isascii():
+        return word.lower()
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", word.casefold()))
+    return unicodedata.normalize("NFC", plain).translate(_PLAIN)
+
+
+def flag_word(code: str) -> str:
+    """The word that stands for the flag of a country, or of a nation such as GBSCT."""
+    return f"0flag{code.lower()}"
+
+
+def _spell_flag(flag: re.Match[str]) -> str:
+    tags = flag[0].removeprefix("🏴")
+    first = 0x1F1E6 if len(tags) == 2 else 0xE0061
+    return f"|{flag_word(''.join(chr(ord(tag) - first + ord('a')) for tag in tags))}|"
+
+
+@dataclass(frozen=True)
+class Words:
+    """The words of many texts, in order. `spelling` points into `spellings`, the distinct words as typed."""
+
+    text: Ints
+    gap: Ints
+    spelling: Ints
+    spellings: list[str]
+
+    @cached_property
+    def folded(self) -> list[str]:
+        return [fold(spelling) for spelling in self.spellings]
+
+    @cached_property
+    def is_accented(self) -> Bools:
+        """For each spelling, whether it is in the Latin script and lost an accent in folding."""
+        pairs = zip(self.spellings, self.folded, strict=True)
+        return np.array([not a.isascii() and b.isascii() and _has_accent(a) for a, b in pairs], bool)
+
+
+def _has_accent(word: str) -> bool:
+    # The Turkish dot comes and goes with letter case, so it is no evidence.
+    return bool(_ACCENTS.search(unicodedata.normalize("NFD", word).replace("\u0307", "")))
+
+
+def split_words(texts: Sequence[str]) -> Words:
+    """Split all the texts at once. "N.Y." is one word, and each Chinese, Japanese or Korean letter is one."""
+    joined = "\n" + "\n".join([text[:MAX_CHARACTERS].replace("\n", "|") for text in texts])
+    joined = _FLAG.sub(_spell_flag, unicodedata.normalize("NFC", joined))
+    joined = _FULL_STOP.sub(",", joined).replace(" -", "|").replace("- ", "|")
+    joined = _INITIALS.sub(lambda run: " " + run[0].replace(" ", ""), joined.translate(_SPACING) + " ")
+    pieces = list(filter(None, joined.split(" ")))
+    spellings = list(dict.fromkeys([*_GAPS, *pieces]))
+    numbers = dict(zip(spellings, range(len(spellings)), strict=True))
+    piece = np.fromiter(map(numbers.__getitem__, pieces), np.int32, len(pieces))
+    # The gaps come first among the spellings, so a gap's number is its kind.
+    is_word = piece >= len(_GAPS)
+    at = np.flatnonzero(is_word)
+    gaps = np.maximum.reduceat(np.where(is_word, 0, piece), np.append(0, at))[:-1]
+    text = np.cumsum(piece == Gap.START)[at] - 1
+    return Words(text, gaps, piece[at] - len(_GAPS), spellings[len(_GAPS) :])
+
+
+def _terms(words: Sequence[str]) -> Keys:
+    letters = np.array(words, f"U{MAX_LETTERS}").view(np.uint32).reshape(-1, MAX_LETTERS)
+    return letters * _POWERS
+
+
+def word_keys(words: Sequence[str]) -> Keys:
+    """A polynomial hash of each folded word, from which the keys of its parts follow by arithmetic."""
+    return _terms(words).sum(axis=1, dtype=np.uint64)
+
+
+def extend_keys(phrases: Keys, next_words: Keys) -> Keys:
+    """The keys of phrases that have grown by a word."""
+    return phrases * _WORD_BASE + next_words
+
+
+class Cuts:
+    """For each word and each position in it, the keys of what comes `before`, `after` and `without` it."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        terms = _terms(words)
+        through = np.cumsum(terms, axis=1, dtype=np.uint64)
+        whole = through[:, -1:]
+        self.length: Ints = np.count_nonzero(terms, axis=1)
+        self.before: Keys = through - terms
+        self.after: Keys = (whole - self.before) * _INVERSE_POWERS
+        self.without: Keys = self.before + (whole - through) * _INVERSE_POWERS[1]
