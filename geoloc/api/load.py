@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeAlias, get_args
 
 import msgspec
 import pandas as pd
@@ -24,7 +24,7 @@ from geoloc.schemas.study import Study, open_study
 log = logging.getLogger(__name__)
 
 File = str | os.PathLike[str]
-Tables = File | pd.DataFrame | Iterable[File | pd.DataFrame] | None
+Tables: TypeAlias = File | pd.DataFrame | Iterable[File | pd.DataFrame] | None
 _WARNINGS_SHOWN = 10
 
 

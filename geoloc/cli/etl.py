@@ -1,9 +1,8 @@
 """`geoloc etl`."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -15,12 +14,6 @@ _HOMES_FROM = {
     "profiles": "profiles that name a town",
     "both": "geotags and imported tables, else profiles that name a town",
 }
-
-
-class HomeSource(StrEnum):
-    geotags = "geotags"
-    profiles = "profiles"
-    both = "both"
 
 
 def _table(columns: str) -> Any:
@@ -44,7 +37,7 @@ def etl(
     checkins: Annotated[list[Path] | None, _table("Check-ins in SNAP's form.")] = None,
     geotext: Annotated[list[Path] | None, _table("The GeoText corpus, by user or by post.")] = None,
     home_source: Annotated[
-        HomeSource | None,
+        Literal["geotags", "profiles", "both"] | None,
         Option(help="Where homes come from. Default: geotags and --homes, or profiles if there are none."),
     ] = None,
     min_geotags: Annotated[
@@ -91,7 +84,7 @@ def etl(
         profiles=profiles,
         checkins=checkins,
         geotext=geotext,
-        home_source=home_source and home_source.value,
+        home_source=home_source,
         min_geotags=min_geotags,
         max_spread_miles=max_spread_miles,
         since=since,

@@ -191,7 +191,7 @@ class Batch:
 
 def _pack(out: "_Writer", links: Sequence[Sequence[Link]]) -> list[bytearray | float]:
     """Each post's links as one blob."""
-    flat = list(chain.from_iterable(chain.from_iterable(links)))
+    flat: list[Any] = list(chain.from_iterable(chain.from_iterable(links)))
     packed = np.empty(len(flat) // 2, POST_LINK)
     packed["target"], kept = out.users(flat[::2])
     packed["kind"] = np.frombuffer(bytes(flat[1::2]), np.uint8)

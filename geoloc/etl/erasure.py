@@ -10,10 +10,9 @@ import numpy as np
 from geoloc.arrays import Bools, Ints
 from geoloc.schemas.facts import POST_LINK, TIE, Notice
 from geoloc.schemas.ids import handle_key
-from geoloc.schemas.rows import as_list, column_chunks, insert_columns, read_array
+from geoloc.schemas.rows import AMONG, as_list, column_chunks, insert_columns, read_array
 from geoloc.schemas.study import Study
 
-AMONG = "IN (SELECT value FROM json_each(?))"
 _USER_TABLES = ("post_facts", "home_facts", "profiles", "names", "follow_lists")
 
 
@@ -61,13 +60,21 @@ def inputs_naming(study: Study, keys: Ints) -> list[str]:
     return sorted(paths)
 
 
+def _handles(study: Study, keys: Ints) -> list[str]:
+    query = f"SELECT handle FROM profiles WHERE handle NOT NULL AND user {AMONG}"
+    return [handle for (handle,) in study.connection.execute(query, [as_list(keys)])]
+
+
+def other_names(study: Study, keys: Ints) -> list[str]:
+    """The addresses of Mastodon accounts' pages, by which mentions name them."""
+    addresses = [handle.partition("@") for handle in _handles(study, keys)]
+    return [f"https://{host}/@{user}" for user, _, host in addresses if host]
+
+
 def erase(study: Study, keys: Ints) -> None:
     """Remove every settled fact that is by or about these accounts, and remember them."""
     connection = study.connection
-    handles = connection.execute(
-        f"SELECT handle FROM profiles WHERE handle NOT NULL AND user {AMONG}", [as_list(keys)]
-    )
-    keys = np.union1d(keys, np.array([handle_key(handle) for (handle,) in handles], np.int64))
+    keys = np.union1d(keys, np.array(list(map(handle_key, _handles(study, keys))), np.int64))
     listed, before = [as_list(keys)], connection.total_changes
     for table in _USER_TABLES:
         connection.execute(f"DELETE FROM {table} WHERE user {AMONG}", listed)

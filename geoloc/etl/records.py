@@ -12,7 +12,16 @@ from geoloc.etl.batch import Batch
 from geoloc.etl.containers import PastLimit
 from geoloc.etl.documents import TOO_LONG, values
 from geoloc.etl.formats import FORMATS
-from geoloc.etl.formats.base import EMPTY_RESPONSE, ERROR_BODY, Aside, Format, Origin, has_any, seconds
+from geoloc.etl.formats.base import (
+    EMPTY_RESPONSE,
+    ERROR_BODY,
+    Aside,
+    Format,
+    Origin,
+    first_byte,
+    has_any,
+    seconds,
+)
 from geoloc.etl.formats.x_requests import with_request
 from geoloc.etl.ledger import Tally
 from geoloc.schemas.envelope import ENVELOPE_VERSION, Envelope
@@ -25,6 +34,7 @@ _NO_ORIGIN = Origin()
 _LISTS = {"following": FollowList.FOLLOWING, "followers": FollowList.FOLLOWERS}
 _FAULTS = (ValueError, DecodeError, RecursionError)
 _IS_ARRAY = re.compile(rb"\s*\[")
+_IS_ENVELOPE = re.compile(rb'\{"geoloc":%d,' % ENVELOPE_VERSION)
 _is_error = has_any("errors", "error", "detail", "title")
 _decode_keys = msgspec.json.Decoder(dict[str, Raw]).decode
 _decode_items = msgspec.json.Decoder(list[Raw]).decode
@@ -91,6 +101,8 @@ class LineReader:
 
     def _record(self, raw: Any, origin: Origin) -> Aside | None:
         """Records mostly come in runs of one format, and trying that first saves reading each twice."""
+        if _IS_ENVELOPE.match(raw):
+            return self._envelope(raw)
         if likely := self._likely:
             try:
                 record = likely.decode(raw)
@@ -102,10 +114,12 @@ class LineReader:
             return self._several(_decode_items(raw), origin)
         fields = _decode_keys(raw)
         if "geoloc" in fields:
-            return self._envelope(raw, fields["geoloc"])
+            if msgspec.json.decode(fields["geoloc"], type=int) > ENVELOPE_VERSION:
+                raise ValueError("an envelope from a newer version of geoloc")
+            return self._envelope(raw)
         if "request" in fields and "body" in fields:
             return self._exchange(msgspec.json.decode(raw, type=Exchange))
-        if "data" in fields and memoryview(fields["data"])[:1] == b"{":
+        if "data" in fields and first_byte(fields["data"]) == b"{":
             inner = _decode_keys(fields["data"])
             if "user" in inner or "id" not in inner:  # A v1.1 post, or a compliance event.
                 return self._record(fields["data"], origin)
@@ -149,7 +163,7 @@ class LineReader:
         return format_.decode(raw)
 
     def _without_bad(self, raw: Any, path: list[str], shape: Any) -> Any:
-        opening = memoryview(raw)[:1] if isinstance(raw, Raw) else b"{"
+        opening = first_byte(raw) if isinstance(raw, Raw) else b"{"
         if path and opening == b"{":
             fields = _decode_keys(raw)
             if path[0] in fields:
@@ -166,9 +180,7 @@ class LineReader:
                 self._bad_records.append((f"a malformed record in a page: {error}", bytes(item)))
         return Raw(msgspec.json.encode(good))
 
-    def _envelope(self, raw: Any, version: Raw) -> Aside | None:
-        if msgspec.json.decode(version, type=int) > ENVELOPE_VERSION:
-            raise ValueError("an envelope from a newer version of geoloc")
+    def _envelope(self, raw: Any) -> Aside | None:
         envelope = _decode_envelope(raw)
         time = min(max(envelope.time, 0), 1 << 40)
         origin = Origin(time, envelope.account, _LISTS.get(envelope.subject), bool(envelope.complete))

@@ -10,10 +10,10 @@ import numpy as np
 
 from geoloc.arrays import Ints
 from geoloc.errors import StudyError
-from geoloc.etl.erasure import AMONG, drop_ties, erase
+from geoloc.etl.erasure import drop_ties, erase
 from geoloc.progress import progress
 from geoloc.schemas.facts import Notice
-from geoloc.schemas.rows import as_list, column_chunks, read_array
+from geoloc.schemas.rows import AMONG, as_list, column_chunks, read_array
 from geoloc.schemas.study import Study
 
 _ROWS_A_STATEMENT = 200_000
@@ -121,8 +121,8 @@ def _drop_repeated_posts(connection: sqlite3.Connection) -> None:
             at += len(posts)
     # The name tells apart two posts whose ids happen to share a key.
     order = np.lexsort([copies[field] for field in ("content", "merit", "name", "post")])
-    posts, names = copies["post"][order], copies["name"][order]
-    beaten = np.sort(rows[order[:-1][(posts[:-1] == posts[1:]) & (names[:-1] == names[1:])]])
+    ranked = copies[["post", "name"]][order]
+    beaten = np.sort(rows[order[:-1][ranked[:-1] == ranked[1:]]])
     for start in range(0, len(beaten), _ROWS_A_STATEMENT):
         listed = [as_list(beaten[start : start + _ROWS_A_STATEMENT])]
         connection.execute(f"DELETE FROM post_facts WHERE row {AMONG}", listed)
@@ -132,7 +132,7 @@ def _rows_sharing_a_key(connection: sqlite3.Connection) -> Ints:
     """Ascending. A sort here costs far less than keeping an index on shuffled ids during the load."""
     posts = read_array(connection.execute("SELECT row, post FROM post_facts ORDER BY row"), "i8,i8")
     keys = np.sort(posts["post"])
-    repeated = keys[1:][keys[1:] == keys[:-1]]
+    repeated: Ints = keys[1:][keys[1:] == keys[:-1]]
     del keys
     if not len(repeated):
         return repeated

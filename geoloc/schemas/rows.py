@@ -10,6 +10,9 @@ import numpy as np
 NULL = float("nan")
 """SQLite stores NaN as NULL, and Python binds it several times faster than None."""
 
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""A test against any number of integers, which `as_list` makes into one parameter."""
+
 _ROWS_A_STATEMENT = 128
 _ROWS_A_CHUNK = 1 << 18
 
@@ -58,5 +61,4 @@ def column_chunks(cursor: sqlite3.Cursor) -> Iterator[list[tuple[Any, ...]]]:
 
 
 def as_list(keys: Any) -> str:
-    """Integers as the parameter of `IN (SELECT value FROM json_each(?))`."""
     return str(np.asarray(keys, np.int64).tolist())

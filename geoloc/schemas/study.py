@@ -19,7 +19,7 @@ from geoloc.arrays import Ints
 from geoloc.errors import StudyError
 from geoloc.schemas.corpus import Corpus
 from geoloc.schemas.ids import keys_of
-from geoloc.schemas.rows import as_list, column_chunks, insert_columns
+from geoloc.schemas.rows import AMONG, as_list, column_chunks, insert_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -117,7 +117,7 @@ class Study:
     def user_ids(self, keys: Ints) -> np.ndarray:
         """The id of each key, as an array of `str` objects."""
         keys = np.asarray(keys)
-        query = "SELECT user, name FROM names WHERE user IN (SELECT value FROM json_each(?))"
+        query = f"SELECT user, name FROM names WHERE user {AMONG}"
         names = dict(self.connection.execute(query, (as_list(keys[keys < 0]),)))
         return np.array([str(key) if key >= 0 else names[key] for key in keys.tolist()], object)
 

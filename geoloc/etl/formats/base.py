@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from geoloc.etl.batch import UNTAGGED, Batch, Geotag, Id, Link
+from geoloc.places.bios import stated_location
 from geoloc.schemas.corpus import EdgeKind
 from geoloc.schemas.facts import FollowList, GeoKind
 from geoloc.schemas.rows import NULL
@@ -77,6 +78,10 @@ def has_any(*wanted: str) -> Callable[[Collection[str]], bool]:
     return lambda keys: any(key in keys for key in wanted)
 
 
+def first_byte(raw: msgspec.Raw) -> bytes:
+    return bytes(memoryview(raw)[:1])
+
+
 def seconds(text: str | None) -> float:
     """An ISO 8601 or HTTP date in whole Unix seconds, or `NULL`. It is in UTC unless it says otherwise."""
     if text is None:
@@ -118,8 +123,6 @@ def ring_place(kind: str | None, rings: Sequence[Sequence[tuple[float, float]]])
 
 def location_in(bio: str | None, fields: Sequence[tuple[str, str]] = ()) -> str:
     """Empty if it states none."""
-    from geoloc.places.bios import stated_location
-
     return stated_location(bio or "", fields) or ""
 
 

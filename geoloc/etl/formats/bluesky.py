@@ -70,7 +70,7 @@ class Reference(Struct, gc=False):
 
 
 class Reply(Struct, gc=False):
-    parent: Reference
+    parent: Reference | None = None
 
 
 class Record(Struct, gc=False):
@@ -200,9 +200,9 @@ def _add_profile(batch: Batch, profile: Profile, seen_at: float, wanted: bool = 
 
 def _add_post(batch: Batch, uri: str, record: Record, edited_at: float = NULL) -> bool:
     mentions = [feature.did for facet in record.facets or () for feature in facet.features if feature.did]
-    replied_to = _parts(record.reply.parent.uri)[0] if record.reply else None
+    replied_to = _parts(record.reply.parent.uri)[0] if record.reply and record.reply.parent else None
     embedded = _innermost(record.embed)
-    quoted, collection = _parts(embedded and embedded.uri)
+    quoted, collection = _parts(embedded.uri if embedded else None)
     links = links_of(mentions, replied_to, quoted if collection == POST else None)
     lang = record.langs[0] if record.langs else NULL
     return batch.post(

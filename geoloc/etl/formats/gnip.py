@@ -71,7 +71,7 @@ def _id(tag: str) -> str:
 
 
 def _author(activity: Activity | None) -> str | None:
-    return activity and activity.actor and _id(activity.actor.id)
+    return _id(activity.actor.id) if activity and activity.actor else None
 
 
 def _geotag(activity: Activity) -> Geotag:
@@ -127,7 +127,7 @@ def _read(batch: Batch, activity: Activity, origin: Origin) -> Aside | None:
         batch.notice(Notice.DELETE_POST, _id((activity.object or activity).id))
         return DELETION
     if activity.verb == "scrub_geo" and (user := _author(activity)):
-        last = activity.target and activity.target.up_to_id
+        last = activity.target.up_to_id if activity.target else None
         return untag_user(batch, user, last and _id(last))
     if activity.verb in ACCOUNT_EVENTS:
         batch.erase(_id((activity.object or activity.actor or activity).id))

@@ -8,7 +8,7 @@ from functools import lru_cache
 import msgspec
 from msgspec import Struct
 
-from geoloc.etl.batch import UNTAGGED, Batch, Id
+from geoloc.etl.batch import UNTAGGED, Batch, Id, Link
 from geoloc.etl.formats.base import (
     DELETION,
     REPOST,
@@ -16,6 +16,7 @@ from geoloc.etl.formats.base import (
     Aside,
     Format,
     Origin,
+    first_byte,
     has,
     links_of,
     location_in,
@@ -25,8 +26,6 @@ from geoloc.schemas.consent import mastodon_opted_out, plain_text
 from geoloc.schemas.facts import Notice
 from geoloc.schemas.ids import key_of
 from geoloc.schemas.rows import NULL
-
-_NOT_PUBLIC = Aside("Mastodon posts that are not public, left out")
 
 
 class Field(Struct, frozen=True, gc=False):
@@ -111,29 +110,30 @@ def _alias(local_id: Id) -> str:
     return f"mastodon status {local_id}"
 
 
-def _read_status(batch: Batch, status: Status, origin: Origin) -> Aside | None:
+def _read_status(batch: Batch, status: Status, origin: Origin) -> None:
     created_at, edited_at = seconds(status.created_at), seconds(status.edited_at)
     seen_at = max(origin.time, created_at, edited_at)
-    nested = status.reblog or (status.quote and status.quote.quoted_status)
+    nested = status.reblog or (status.quote.quoted_status if status.quote else None)
     if nested:
         _read_status(batch, nested, origin._replace(time=seen_at))
     if status.visibility != "public":
-        _add_account(batch, status.account, seen_at, wanted=False)
-        return _NOT_PUBLIC
+        batch.details["Mastodon posts that are not public, left out"] += 1
+        _add_account(batch, status.account, seen_at, wanted=not batch.selective)
+        return
     text: str | float = NULL
     if status.reblog:
-        links = [(account_id(status.reblog.account), REPOST)]
+        links: list[Link] = [(account_id(status.reblog.account), REPOST)]
     else:
         mentions = {each.id: batch.handle(_address(each)) for each in status.mentions or ()}
         replied_to = status.in_reply_to_account_id and mentions.get(status.in_reply_to_account_id)
         text = plain_text(status.content or "")
-        links = links_of(list(mentions.values()), replied_to or None, nested and account_id(nested.account))  # type: ignore[assignment]
+        quoted = account_id(nested.account) if nested else None
+        links = links_of(list(mentions.values()), replied_to or None, quoted)
     author, alias = account_id(status.account), key_of(_alias(status.id)) if status.id else NULL
     kept = batch.post(
         status.uri, author, created_at, text, status.language or NULL, UNTAGGED, links, edited_at, alias
     )
     _add_account(batch, status.account, seen_at, wanted=kept)
-    return None
 
 
 def _read_account(batch: Batch, account: Account, origin: Origin) -> None:
@@ -149,10 +149,10 @@ def _read_event(batch: Batch, event: Event, origin: Origin) -> Aside | None:
     if event.event not in ("update", "status.update"):
         return STREAM_MESSAGE
     # Over a WebSocket the status is JSON inside a string.
-    quoted = memoryview(event.payload)[:1] == b'"'
-    return _read_status(
-        batch, _decode_status(msgspec.json.decode(event.payload) if quoted else event.payload), origin
-    )
+    quoted = first_byte(event.payload) == b'"'
+    payload = msgspec.json.decode(event.payload) if quoted else event.payload
+    _read_status(batch, _decode_status(payload), origin)
+    return None
 
 
 FORMATS = (

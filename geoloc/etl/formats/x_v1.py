@@ -140,7 +140,7 @@ def _geotag(post: Post) -> Geotag:
 
 
 def _author(post: Post) -> Id | None:
-    return post.user and (post.user.id_str or post.user.id)
+    return (post.user.id_str or post.user.id) if post.user else None
 
 
 def _add_post(batch: Batch, post: Post, seen_at: float, author: Id | None = None) -> float:
@@ -163,7 +163,7 @@ def _add_post(batch: Batch, post: Post, seen_at: float, author: Id | None = None
         text = NULL if words is None else x_text(words)
         geotag = _geotag(post) if post.coordinates or post.place or post.geo else UNTAGGED
         replied_to = post.in_reply_to_user_id_str or post.in_reply_to_user_id
-        links = links_of(mentions, replied_to, quoted and _author(quoted))
+        links = links_of(mentions, replied_to, _author(quoted) if quoted else None)
     if id_ is None:
         batch.details["posts without an id, left out"] += 1
     elif (

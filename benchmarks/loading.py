@@ -1,0 +1,189 @@
+"""`geoloc etl` against tidy_tweet and against the floor: `python -m benchmarks.loading --posts 1000000`."""
+
+import argparse
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+from xopen import xopen
+
+from benchmarks.measure import GEOLOC, PEER_PYTHON, of_call, of_command
+
+TIDY_TWEET = PEER_PYTHON.with_name("tidy_tweet")
+REAL_PAGE = Path(__file__).parents[2] / "shared/samples/x-v2/twarc2/noflat.jsonl"
+POSTS_A_PAGE = 100
+POSTS_A_USER = 10
+
+# Everything that `etl` does before it derives: reading, storing and merging repeats.
+LOADING_STAGE = """
+import sys
+from pathlib import Path
+from geoloc.etl.dumps import load_dumps
+from geoloc.etl.filters import Filters
+from geoloc.etl.settle import settle
+from geoloc.etl.sources import find_sources
+from geoloc.schemas.study import open_study
+
+dump, db = map(Path, sys.argv[1:])
+with open_study(db, create=True) as study:
+    load_dumps(study, find_sources([dump], db), Filters(), None, None)
+    settle(study)
+"""
+
+
+def simulate(folder, posts, *options):
+    of_command(
+        GEOLOC,
+        "simulate",
+        folder,
+        "--posts",
+        posts,
+        "--users",
+        posts // POSTS_A_USER,
+        "--no-follows",
+        *options,
+    )
+    return folder
+
+
+def repeat_real_page(folder, posts):
+    """A recorded page, again and again with new ids. Every account returns on ten pages."""
+    page = REAL_PAGE.read_bytes().splitlines()[0]
+    users = {user["id"].encode() for user in msgspec.json.decode(page)["includes"]["users"]}
+    parts = re.split(rb'(?<=id": ")(\d+)(?=")', page)
+    pages = posts // POSTS_A_PAGE
+    folder.mkdir()
+    with (folder / "posts.jsonl").open("wb") as file:
+        for number in range(pages):
+            era = number % max(1, pages // POSTS_A_USER)
+            copy = parts.copy()
+            copy[1::2] = [
+                b"%d" % (int(id_) + 1_000_003 * (era if id_ in users else number)) for id_ in parts[1::2]
+            ]
+            file.write(b"".join(copy) + b"\n")
+    return folder
+
+
+def gzipped(folder):
+    packed = folder.with_suffix(".gz")
+    packed.mkdir()
+    for path in folder.glob("*.jsonl"):
+        with path.open("rb") as plain, xopen(packed / f"{path.name}.gz", "wb", compresslevel=2) as out:
+            shutil.copyfileobj(plain, out, 1 << 20)
+    return packed
+
+
+def floor(folder, db):
+    """msgspec and `executemany`, from v1.1 lines into one bare table."""
+
+    class User(msgspec.Struct, gc=False):
+        id: int
+
+    class Post(msgspec.Struct, gc=False):
+        id: int
+        created_at: str
+        text: str
+        user: User
+
+    decode = msgspec.json.Decoder(Post).decode
+    with closing(sqlite3.connect(db)) as connection, connection:
+        connection.execute("CREATE TABLE posts (id, user, created_at, text)")
+        for path in sorted(folder.glob("*.jsonl")):
+            with path.open("rb", 1 << 20) as file:
+                rows = ((post.id, post.user.id, post.created_at, post.text) for post in map(decode, file))
+                connection.executemany("INSERT INTO posts VALUES (?, ?, ?, ?)", rows)
+
+
+def timed(name, posts, db, *command):
+    cost = of_command(*command, stderr=subprocess.DEVNULL if command[0] == TIDY_TWEET else None)
+    db.unlink()
+    print(f"  {name}: {cost}; {posts / cost.cpu_seconds:,.0f} posts a CPU second", flush=True)
+    return cost
+
+
+def etl(name, folder, posts, db):
+    return timed(name, posts, db, GEOLOC, "etl", folder, "--db", db)
+
+
+def against_peer(title, folder, posts, peer_posts, db):
+    print(f"{title}, {sum(path.stat().st_size for path in folder.glob('*.jsonl')) / posts:,.0f} bytes a post")
+    ours = etl("geoloc etl", folder, posts, db)
+    packed = gzipped(folder)
+    slower = etl("the same from gzip", packed, posts, db)
+    print(
+        f"  gzip takes {slower.cpu_seconds / ours.cpu_seconds:.2f}x the CPU, {slower.clock_seconds / ours.clock_seconds:.2f}x the clock"
+    )
+    if TIDY_TWEET.exists():
+        pages = (line for path in sorted(folder.glob("*.jsonl")) for line in path.open("rb"))
+        with (packed / "peer.jsonl").open("wb") as sample:
+            sample.writelines(islice(pages, peer_posts // POSTS_A_PAGE))
+        peer = timed("tidy_tweet", peer_posts, db, TIDY_TWEET, db, packed / "peer.jsonl")
+        scale = posts / peer_posts
+        cpu, clock = (
+            scale * peer.cpu_seconds / ours.cpu_seconds,
+            scale * peer.clock_seconds / ours.clock_seconds,
+        )
+        print(f"  geoloc is {cpu:.2f}x tidy_tweet by CPU, {clock:.2f}x by the clock")
+    else:
+        print("  tidy_tweet is not installed in .peers")
+    shutil.rmtree(folder)
+    shutil.rmtree(packed)
+
+
+def against_floor(folder, posts, db):
+    print("Simulated v1.1 posts")
+    _, least = of_call(floor, folder, db)
+    db.unlink()
+    print(f"  the floor: {posts / least.cpu_seconds:,.0f} posts a CPU second")
+    stage = timed("the loading stage", posts, db, sys.executable, "-c", LOADING_STAGE, folder, db)
+    print(f"  the loading stage reaches {least.cpu_seconds / stage.cpu_seconds:.0%} of the floor")
+    shutil.rmtree(folder)
+
+
+def at_ten_times(scratch, posts, db):
+    print("Simulated v2 pages with shuffled ids")
+    costs = []
+    for size in (posts, 10 * posts):
+        folder = simulate(scratch / "shuffled", size, "--order", "shuffled", "--compression", "zst")
+        costs.append(etl(f"{size:,} posts", folder, size, db))
+        shutil.rmtree(folder)
+    small, large = costs
+    cpu, clock = 10 * small.cpu_seconds / large.cpu_seconds, 10 * small.clock_seconds / large.clock_seconds
+    print(f"  the rate at ten times the size is {cpu:.0%} by CPU, {clock:.0%} by the clock")
+
+
+def main():
+    parts = ("v2", "real", "v1", "ten-times")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--posts", type=int, default=1_000_000)
+    parser.add_argument("--peer-posts", type=int, help="Time the peer on only so many. Default: all.")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts[:3])
+    parser.add_argument("--scratch", type=Path, help="Where to put about 6 GB for each million posts.")
+    options = parser.parse_args()
+    posts, peer_posts = options.posts, min(options.posts, options.peer_posts or options.posts)
+    with tempfile.TemporaryDirectory(dir=options.scratch) as name:
+        scratch = Path(name)
+        db = scratch / "study.db"
+        print("Warming the caches")
+        etl("2,000 posts", simulate(scratch / "small", 2000), 2000, db)
+        if "v2" in options.parts:
+            against_peer("Simulated v2 pages", simulate(scratch / "v2", posts), posts, peer_posts, db)
+        if "real" in options.parts and REAL_PAGE.exists():
+            against_peer(
+                "A real v2 page, repeated", repeat_real_page(scratch / "real", posts), posts, peer_posts, db
+            )
+        if "v1" in options.parts:
+            against_floor(simulate(scratch / "v1", posts, "--format", "v1"), posts, db)
+        if "ten-times" in options.parts:
+            at_ten_times(scratch, posts, db)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""`geoloc.forget`: erasing users for good."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from geoloc.errors import InputError, UsageError
+from geoloc.etl.derive import finish
+from geoloc.etl.erasure import erase, inputs_naming, other_names
+from geoloc.etl.purge import purge_crawl
+from geoloc.etl.settle import settle
+from geoloc.etl.sources import is_crawl
+from geoloc.schemas.ids import handle_key
+from geoloc.schemas.rows import AMONG, as_list
+from geoloc.schemas.study import open_study
+from geoloc.tables import read_ids
+
+File = str | os.PathLike[str]
+
+
+def forget(
+    db: File, users: str | Iterable[str] = (), *, file: File | None = None, crawl: File | Iterable[File] = ()
+) -> pd.DataFrame:
+    """Erase `users`, and those listed in `file`, from the study at `db` and from any `crawl` folders.
+
+    Their posts, profiles, homes and edges go, and later loads leave them out. Everything derived is worked
+    out again, and scores and estimates are cleared. A handle typed in someone else's post remains.
+
+    Returns a row for each `user_id`, with whether the user was `found` and how many `posts` were erased.
+    `attrs["still_held_by"]` lists the loaded files that name any of them and were not purged.
+    """
+    ids = [users] if isinstance(users, str) else list(users)
+    ids = list(dict.fromkeys([*(read_ids(ids) if ids else ()), *(read_ids(Path(file)) if file else ())]))
+    if not ids:
+        raise UsageError("Name the users to forget, by their ids.")
+    folders = [Path(each).resolve() for each in ([crawl] if isinstance(crawl, str | os.PathLike) else crawl)]
+    for folder in folders:
+        if not is_crawl(folder):
+            raise InputError(f"{folder} is not a folder that `geoloc crawl` wrote.")
+
+    with open_study(db, loading=True) as study:
+        keys = study.user_keys(ids)
+        if study.setting("unfinished"):
+            settle(study)
+        for folder in folders:
+            from geoloc.crawler import forget_accounts
+
+            forget_accounts(folder, ids)
+            purge_crawl(folder, [*ids, *other_names(study, keys)])
+        listed = [as_list(keys)]
+        known = study.connection.execute(f"SELECT user FROM user_rows WHERE user {AMONG}", listed)
+        found = np.isin(keys, [user for (user,) in known])
+        query = f"SELECT user, count(*) FROM post_facts WHERE user {AMONG} GROUP BY user"
+        posts = dict(study.connection.execute(query, listed))
+        # In a table's text, a mention may spell the id itself.
+        as_handles = np.array([handle_key(id_.removeprefix("@")) for id_ in ids], np.int64)
+        holders = inputs_naming(study, np.concatenate([keys, as_handles]))
+        with study.transaction():
+            study.unsettle()
+            erase(study, np.concatenate([keys, as_handles]))
+            study.save_setting("needs_vacuum", True)
+            study.record_run("forget", {"users": len(ids)})
+        finish(study)
+
+    counts = np.array([posts.get(key, 0) for key in keys.tolist()])
+    frame = pd.DataFrame({"user_id": ids, "found": found | (counts > 0), "posts": counts})
+    purged = [path for path in holders if any(Path(path).is_relative_to(folder) for folder in folders)]
+    frame.attrs["still_held_by"] = [path for path in holders if path not in purged]
+    return frame

@@ -1,0 +1,37 @@
+"""`geoloc forget`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from geoloc.cli.options import Db
+
+
+def forget(
+    db: Db,
+    users: Annotated[
+        list[str] | None, Argument(metavar="[USER_ID]...", help="Ids as the study's users view has them.")
+    ] = None,
+    file: Annotated[
+        Path | None,
+        Option("--users", metavar="FILE", help="More ids: one a line, or a table's user_id column."),
+    ] = None,
+    crawl: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="Purge this crawl folder too. May be repeated.")
+    ] = None,
+) -> None:
+    """Erase users from a study for good. Later loads leave them out.
+
+    Scores and estimates are cleared, since they were made with these users. Dumps are never changed, so
+    those that still hold the users are listed.
+    """
+    from geoloc.api.forget import forget as erase
+
+    erased = erase(db, users or (), file=file, crawl=crawl or ())
+    found = int(erased["found"].sum())
+    print(f"Users erased: {found:,}. Posts erased: {erased['posts'].sum():,}.")
+    if missing := len(erased) - found:
+        print(f"Ids that are not in the study, and that later loads will leave out: {missing:,}.")
+    if holders := erased.attrs["still_held_by"]:
+        print("These inputs still hold them:", *holders, sep="\n  ")
