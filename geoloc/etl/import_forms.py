@@ -44,6 +44,7 @@ FORMS = {
             "user_id": _AUTHOR,
             "post_id": ("tweet_id", "status_id", "message_id", "id_str", "id", "uri"),
             "created_at": _TIME,
+            "clock": ("time",),
             "text": _TEXT,
             **_POINT,
             "lang": ("language",),
@@ -67,7 +68,7 @@ FORMS = {
         ("user_id", "location", "followers", "following", "protected", "handle"),
     ),
     "checkins": Form(
-        {"user_id": USER_ID, "created_at": _TIME, **_POINT},
+        {"user_id": USER_ID, "created_at": _TIME, "clock": ("time",), **_POINT},
         ("user_id", "lat", "lon"),
         ("user_id", "created_at", "lat", "lon"),
     ),
@@ -75,7 +76,7 @@ FORMS = {
         {"user_id": USER_ID, "created_at": _TIME, "location": _LOCATION, **_POINT, "text": _TEXT},
         GEOTEXT_USERS,
         ("user_id", "created_at", "location", "lat", "lon", "text"),
-        verbatim=True,
+        open_ended=True,
     ),
 }
 

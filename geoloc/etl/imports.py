@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +12,11 @@ import pandas as pd
 
 from geoloc.errors import InputError
 from geoloc.etl.import_forms import EDGE_KINDS, FORMS, GEOTEXT_USERS
+from geoloc.etl.swapped import refuse_if_swapped
 from geoloc.tables.delimited import Chunk, Rejected
 from geoloc.tables.reading import Source, name_of, read_chunks
 from geoloc.tables.times import TimeReader
-from geoloc.tables.values import as_flags, as_ids, as_numbers, as_text, is_missing
+from geoloc.tables.values import as_flags, as_ids, as_numbers, as_prose, as_text, is_missing
 
 _COLUMNS = {
     "homes": {"user_id": "str", "lat": "float64", "lon": "float64"},
@@ -39,7 +40,6 @@ _COLUMNS = {
     },
 }
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
-_INHABITED_LATITUDES = (-60, 80)
 _MAX_COUNT = 2**31 - 1
 
 
@@ -93,9 +93,14 @@ class _Rows:
         self.cells = chunk.frame
         self._reasons = np.full(len(self.cells), None, object)
         self._good = np.ones(len(self.cells), bool)
+        self._spared = ~self._good
+
+    def spare(self, rows: pd.Series) -> None:
+        """Keep these rows whatever else is found in them."""
+        self._spared = rows.to_numpy(bool)
 
     def reject(self, faulty: pd.Series, reason: str) -> None:
-        newly = faulty.to_numpy(bool) & self._good
+        newly = faulty.to_numpy(bool) & self._good & ~self._spared
         self._reasons[newly] = reason
         self._good &= ~newly
 
@@ -122,13 +127,17 @@ class _Rows:
         return np.ceil(counts.clip(0, _MAX_COUNT))
 
     def times(self) -> pd.Series:
+        if "clock" in self.cells and self.cells["created_at"].dtype.kind == "O":
+            day, clock = as_text(self.cells["created_at"]), as_text(self.cells["clock"])
+            apart = day.str.contains(r"^[^:]*\D[^:]*$") & clock.str.match(r"\d\d?:\d\d")
+            self.cells = self.cells.assign(created_at=day.mask(apart, day + " " + clock))
         return self.parsed("created_at", self._times.seconds, "a time")
 
     def points(self, *, required: bool) -> dict[str, pd.Series]:
         if ("lat" in self.cells) != ("lon" in self.cells):
             raise InputError(f"{self.source} has a column for only one of latitude and longitude.")
         lat, lon = (self.parsed(name, as_numbers, "a number") for name in ("lat", "lon"))
-        _refuse_if_swapped(lat, lon, self.source)
+        refuse_if_swapped(lat, lon, self.source, self.chunk.has_header)
         self.reject(lat.isna() != lon.isna(), "only one coordinate")
         self.reject((lat.abs() > 90) | (lon.abs() > 180), "coordinates are out of range")
         nowhere = (lat == 0) & (lon == 0)
@@ -160,20 +169,6 @@ def _frame(kind: str, columns: pd.DataFrame) -> pd.DataFrame:
     return columns.reindex(columns=list(_COLUMNS[kind])).astype(_COLUMNS[kind]).reset_index(drop=True)
 
 
-def _refuse_if_swapped(lat: pd.Series, lon: pd.Series, source: str) -> None:
-    known = lat.notna() & lon.notna()
-    as_given = known & lat.between(*_INHABITED_LATITUDES) & (lon.abs() <= 180)
-    turned = known & lon.between(*_INHABITED_LATITUDES) & (lat.abs() <= 180)
-    gained, lost = turned & ~as_given, as_given & ~turned
-    # One such row among several is a slip, and costs only itself.
-    if gained.sum() >= max(min(2, known.sum()), 0.05 * known.sum(), 1 + 10 * lost.sum()):
-        line = gained.idxmax()
-        raise InputError(
-            f"{source}, line {line}: latitude {lat[line]:g} and longitude {lon[line]:g} look swapped, "
-            "so put latitude first or name the columns rightly in a header."
-        )
-
-
 def _homes(rows: _Rows) -> list[Imported]:
     return [rows.done("homes", user_id=rows.ids("user_id"), **rows.points(required=True))]
 
@@ -200,7 +195,7 @@ def _posts(rows: _Rows) -> list[Imported]:
     user_id = rows.ids("user_id")
     columns = {
         "created_at": rows.times(),
-        "text": as_text(rows.column("text")),
+        "text": as_prose(rows.column("text")),
         **rows.points(required=False),
     }
     post_id = as_ids(rows.column("post_id"), rows.source)
@@ -215,7 +210,8 @@ def _profiles(rows: _Rows) -> list[Imported]:
     # Whatever does not plainly say no may be a wish for privacy.
     flags = rows.column("protected")
     protected = as_flags(flags).fillna(1).mask(is_missing(flags))
-    location = as_text(rows.column("location"))
+    rows.spare(protected == 1)
+    location = as_prose(rows.column("location"))
     return [
         rows.done(
             "profiles",
@@ -238,10 +234,10 @@ def _geotext(rows: _Rows) -> list[Imported]:
     if not rows.chunk.has_header and len(rows.cells.columns) < len(FORMS["geotext"].order):
         rows.cells = _per_user_columns(rows)
     user_id, points = rows.ids("user_id"), rows.points(required=True)
-    text = as_text(rows.column("text")).map(html.unescape, na_action="ignore").astype("str")
+    text = as_prose(rows.column("text")).map(html.unescape, na_action="ignore").astype("str")
     if "created_at" in rows.cells:
         posts = rows.done("posts", user_id=user_id, created_at=rows.times(), text=text, **points)
-        profiles = rows.also("profiles", user_id=user_id, location=as_text(rows.column("location")))
+        profiles = rows.also("profiles", user_id=user_id, location=as_prose(rows.column("location")))
         newest = profiles.loc[posts.frame["created_at"].sort_values(kind="stable").index]
         return [posts, Imported("profiles", newest.drop_duplicates("user_id", keep="last"))]
     homes = rows.done("homes", user_id=user_id, **points)
@@ -254,10 +250,9 @@ def _geotext(rows: _Rows) -> list[Imported]:
 
 
 def _per_user_columns(rows: _Rows) -> pd.DataFrame:
-    if len(rows.cells.columns) != len(GEOTEXT_USERS):
-        raise InputError(f"{rows.source} is not GeoText, whose lines have 4 or 6 cells parted by tabs.")
-    rows.chunk = replace(rows.chunk, frame=rows.cells.set_axis(GEOTEXT_USERS, axis="columns"))
-    return rows.chunk.frame
+    if as_text(rows.column("lon")).notna().any():
+        raise InputError(f"{rows.source} is not GeoText, whose lines have 4 or 6 cells.")
+    return rows.cells.iloc[:, : len(GEOTEXT_USERS)].set_axis(GEOTEXT_USERS, axis="columns")
 
 
 _CLEANERS: dict[str, Callable[[_Rows], list[Imported]]] = {

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from geoloc.errors import InputError
-from geoloc.tables.layout import SAMPLE_LINES, Form, Layout, find_layout, split
+from geoloc.tables.layout import COMMENT, SAMPLE_LINES, Form, Layout, find_layout, split
 
 BLOCK_CHARACTERS = 4 << 20
 MAX_LINE_CHARACTERS = 16 << 20
 MAX_ROW_LINES = 500
+_SPACED_NUMBERS = re.compile(r"[\d.-]+( +[\d.-]+)+ *")  # a row typed into a table of tabs
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 Rejected = tuple[int, str, str]
@@ -39,8 +40,9 @@ def blocks_of_lines(file: TextIO, source: str) -> Iterator[list[str]]:
         rest = file.readline(MAX_LINE_CHARACTERS)
         if len(rest) == MAX_LINE_CHARACTERS:
             raise InputError(f"{source} has a line of over {MAX_LINE_CHARACTERS >> 20} million characters.")
-        # SQLite and pandas both cut a text short at a NUL.
-        yield (block + rest).replace("\0", "").removesuffix("\n").split("\n")
+        block = (block + rest).replace("\0", "")  # SQLite and pandas both cut a text short at a NUL
+        end = "\n" if "\n" in block else "\r"
+        yield block.removesuffix(end).split(end)
 
 
 def read_delimited(blocks: Iterator[list[str]], form: Form, source: str) -> Iterator[Chunk]:
@@ -68,14 +70,17 @@ def _parse(lines: list[str], stop: int, number: int, layout: Layout, form: Form)
         comments = not form.others and not layout.header
         while at < stop:
             line = lines[at]
-            row, length = _row_at(lines, at, layout, form)
+            row, length = _row_at(lines, at, layout)
             if row is None:
                 rejected.append((number + at, "a quote is never closed", line))
-            elif (comments and line.startswith("#")) or line.startswith("```"):
+            elif (comments and COMMENT.match(line)) or line.startswith("```"):
                 blank += 1
             elif len(row) == layout.width or (len(row) > layout.width and _is_empty(row[layout.width :])):
                 starts.append(at)
                 cells += row[: layout.width]
+            elif len(row) > layout.width and form.open_ended:
+                starts.append(at)
+                cells += [*row[: layout.width - 1], layout.separator.join(row[layout.width - 1 :])]
             elif _is_empty(row) or line.startswith("# "):
                 blank += 1
             else:
@@ -112,15 +117,11 @@ def _plain_cells(lines: list[str], layout: Layout) -> list[str]:
     return [] if separator == " " and ("" in cells or "\t" in text) else cells
 
 
-def _row_at(lines: list[str], at: int, layout: Layout, form: Form) -> tuple[list[str] | None, int]:
+def _row_at(lines: list[str], at: int, layout: Layout) -> tuple[list[str] | None, int]:
     """The cells of the row that starts at `lines[at]`, and how many lines it takes."""
     line, separator = lines[at], layout.separator
-    if form.verbatim:
-        return line.split(separator, layout.width - 1), 1
     if '"' not in line or separator == " ":
-        cells = split(line, separator)
-        # Typed tables mix tabs with spaces.
-        return (line.split() if len(cells) == 1 and separator == "\t" and not form.others else cells), 1
+        return split(line, " " if separator == "\t" and _SPACED_NUMBERS.fullmatch(line) else separator), 1
     ahead = range(at, min(at + MAX_ROW_LINES, len(lines)))
     for escape in (None, "\\") if '\\"' in line else (None,):  # Spark and R write \" for ""
         reader = csv.reader(
@@ -144,7 +145,7 @@ def _row_at(lines: list[str], at: int, layout: Layout, form: Form) -> tuple[list
 
 def _are_rows(lines: list[str], layout: Layout) -> bool:
     """Whether lines between two quotes are whole rows, so that the quotes are strays."""
-    return layout.separator == "\t" and all(line.count("\t") == layout.width - 1 for line in lines)
+    return layout.separator == "\t" and all(line.count("\t") >= layout.width - 1 for line in lines)
 
 
 def _is_empty(cells: list[str]) -> bool:

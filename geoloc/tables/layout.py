@@ -12,7 +12,7 @@ SAMPLE_LINES = 200
 # Where two fit equally the earlier wins: with decimal commas, a comma fits as well as a semicolon.
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _TITLE_LINES = 40
-_COMMENT = ("#", "%", "```")
+COMMENT = re.compile(r"#(?![A-Z/]+0?[!?]|N/A)|%|```")  # but not a spreadsheet's #REF! or #N/A
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
@@ -27,8 +27,8 @@ class Form:
     """The columns of a table without a header. If empty, there must be a header."""
     others: bool = False
     """Keep the columns that were not asked for too."""
-    verbatim: bool = False
-    """Tab-separated with no quoting, the last cell running to the line feed."""
+    open_ended: bool = False
+    """The last cell runs to the line feed, whatever separators and carriage returns it holds."""
 
     def match(self, header: Sequence[object]) -> dict[str, int]:
         """The position in `header` of each column that it has."""
@@ -88,20 +88,26 @@ def split(line: str, separator: str) -> list[str]:
 def find_layout(lines: Sequence[str], form: Form, source: str) -> Layout:
     """The layout of the table that starts with `lines`."""
     rows = [(at, line) for at, line in enumerate(lines) if line.strip(" \t,;|\r")]
-    body = [(at, line) for at, line in rows if not line.startswith((*_COMMENT, "sep="))]
+    body = [(at, line) for at, line in rows if not COMMENT.match(line) and not line.startswith("sep=")]
     if not body:
         raise InputError(f"{source} is empty.")
-    separators = ("\t",) if form.verbatim else _SEPARATORS
-    shapes = {separator: _usual_width(split(line, separator) for _, line in body) for separator in separators}
-    fitting = [s for s in separators if shapes[s][0] >= max(2, len(form.required) if form.order else 0)]
-    # Words are parted by spaces in any table, so spaces separate cells only where nothing else does.
-    separator = max(fitting, key=lambda s: shapes[s][1] * (0.5 if s == " " else 1), default="")
+    shapes = {
+        separator: _usual_width(split(line, separator) for _, line in body) for separator in _SEPARATORS
+    }
+
+    def fit(separator: str) -> tuple[bool, float]:
+        width, share = shapes[separator]
+        # Words are parted by spaces in any table, so spaces separate cells only where nothing else does.
+        return width >= len(form.required), share / 2 if separator == " " else share
+
+    separator = max((s for s in _SEPARATORS if shapes[s][0] > 1), key=fit, default="")
     width = shapes[separator][0] if separator else 1
 
     if named := _find_header(rows[:_TITLE_LINES], form, shapes, separator):
         at, header, separator = named
         return Layout(separator, at + 1, len(header), form.columns(header, source), header)
-    at, line = next((row for row in body if len(split(row[1], separator)) == width), body[0])
+    full = (row for row in body if len(cells := split(row[1], separator)) == width and any(cells[1:]))
+    at, line = next(full, body[0])
     first = [cell.strip() for cell in split(line, separator)]
     later = [split(line, separator) for row, line in body if row > at]
     if not form.order or _looks_like_header(first, later, form):
@@ -111,7 +117,7 @@ def find_layout(lines: Sequence[str], form: Form, source: str) -> Layout:
             f"{source} has neither a header nor the columns {', '.join(form.required)}: "
             f"line {at + 1} is {line[:60]!r}."
         )
-    width = min(width, len(form.order)) if form.verbatim else width
+    width = min(width, len(form.order)) if form.open_ended else width
     return Layout(separator, body[0][0], width, {name: i for i, name in enumerate(form.order[:width])}, [])
 
 
@@ -123,7 +129,7 @@ def _find_header(
         return None
     candidates = []
     for at, line in rows:
-        commented = line.startswith(_COMMENT)
+        commented = COMMENT.match(line)
         for separator, (width, _) in shapes.items():
             header = [cell.strip() for cell in split(line.lstrip("#% ") if commented else line, separator)]
             found = form.match(header)

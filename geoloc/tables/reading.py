@@ -108,7 +108,7 @@ def _read_text(raw: BinaryIO, form: Form, name: str) -> Iterator[Chunk]:
         for magic, what in _NOT_TABLES.items():
             if start.startswith(magic):
                 raise InputError(f"{name} is {what}.")
-        errors, newline = ("replace", "\n") if form.verbatim else ("surrogateescape", None)
+        errors, newline = ("replace", "\n") if form.open_ended else ("surrogateescape", None)
         blocks = blocks_of_lines(io.TextIOWrapper(stream, json.detect_encoding(start), errors, newline), name)
         first = next(blocks, [])
         is_json = next(filter(str.strip, first), "").lstrip().startswith('{"')

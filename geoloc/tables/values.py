@@ -1,12 +1,15 @@
 """Cells into ids, numbers and flags. Each function keeps the index, which holds line numbers."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 
 from geoloc.errors import InputError
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "\\n", "-", "–", "—", ".", "?")
-_MISSING_ID = ("", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N")
+_MISSING_ID = ("", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N", "n/a")
+_SPREADSHEET_ERRORS = ("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "wahr", "vrai", "protected", "private"), 1.0),
     **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "falsch", "faux", "public"), 0.0),
@@ -24,6 +27,15 @@ def as_text(cells: pd.Series) -> pd.Series:
     return text.mask(text == "")
 
 
+def as_prose(cells: pd.Series) -> pd.Series:
+    """Text with composed accents and ordinary spaces, whichever system saved it."""
+    text = as_text(cells)
+    foreign = text[~text.str.isascii()].dropna()
+    if len(foreign):
+        text.loc[foreign.index] = foreign.str.normalize("NFC").str.replace("\u00a0", " ")
+    return text
+
+
 def is_missing(cells: pd.Series) -> pd.Series:
     """Whether each cell is empty, or one of the marks that programs write for no value."""
     if cells.dtype.kind != "O":
@@ -36,20 +48,34 @@ def as_ids(cells: pd.Series, source: str) -> pd.Series:
     if cells.dtype == np.float32:
         cells = cells.map(lambda cell: f"{cell:.0f}" if cell < 2**24 else f"{cell:e}", na_action="ignore")
     ids = as_text(cells)
-    odd = ids[~ids.str.isdecimal()].dropna()
+    odd = ids[~(ids.str.isdecimal() & ids.str.isascii())].dropna()
     if odd.empty:
         return ids
+    foreign = odd[~odd.str.isascii()]
+    if len(foreign):  # accents come composed or not, and digits in full width
+        ids.loc[foreign.index] = as_prose(foreign).mask(
+            foreign.str.isdecimal(), foreign.str.normalize("NFKC")
+        )
     rounded = odd[odd.str.fullmatch(r"\d([.,]\d+[eE]\+?|[eE]\+)\d\d?|\d{16,}[.,]0+")]
     if len(rounded):
-        raise InputError(
-            f"{source}, line {rounded.index[0]}: the id {rounded.iloc[0]} was rounded by a spreadsheet or "
-            "by floating point and has lost digits, so export the table again with its ids as text."
-        )
+        ids.loc[rounded.index] = [_whole_id(text, f"{source}, line {line}") for line, text in rounded.items()]
     # 12.0 is from a column of numbers with gaps; ="12" and '12 are how spreadsheets are told to keep text.
     wrapped = odd[odd.str.fullmatch(r"""-?\d+\.0|=".*"|'(\d+|[-+=@].*)""")]
     if len(wrapped):
         ids.loc[wrapped.index] = wrapped.str.replace(r"""^="|"$|^'|\.0$""", "", regex=True)
-    return ids.mask(ids.isin(_MISSING_ID))
+    return ids.mask(ids.isin(_MISSING_ID + _SPREADSHEET_ERRORS))
+
+
+def _whole_id(text: str, where: str) -> str:
+    """R writes 100000 as 1e+05, which loses nothing. A spreadsheet's 1.3E+18 has lost nearly everything."""
+    number = Decimal(text.replace(",", "."))
+    has_every_digit = number.adjusted() < len(number.as_tuple().digits)
+    if number >= 10**15 or number % 1 or not (has_every_digit or "e" in text):
+        raise InputError(
+            f"{where}: the id {text} was rounded by a spreadsheet or by floating point and has lost digits, "
+            "so export the table again with its ids as text."
+        )
+    return str(int(number))
 
 
 def as_numbers(cells: pd.Series, *, whole: bool = False) -> pd.Series:
