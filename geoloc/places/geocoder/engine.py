@@ -1,7 +1,7 @@
 """The geocoder: the user's overrides, then coordinates, then names, then the user's server."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,21 +42,21 @@ _ADDRESS = re.compile(r"[\w.@/:+%?=&-]+")
 class Geocoder:
     """Turns profile strings into places.
 
-    `prefer` names the study area. `overrides` maps a string to a place, as a GeoNames id or in words, or to
+    `prefer` names the study area. `overrides` pairs a string with a place, as a GeoNames id or in words, or with
     "" for no place. `server` is asked about the strings that are left over.
     """
 
     def __init__(
         self,
         prefer: Sequence[str] = (),
-        overrides: Mapping[str, str] | None = None,
+        overrides: Sequence[tuple[str, str]] = (),
         server: "Server | None" = None,
     ) -> None:
         self._names = names()
         self._server = server
         self._favour: Floats | None = None
         self._favour = self._study_area(prefer) if prefer else None
-        self._overrides = self._resolve(overrides or {})
+        self._overrides = self._resolve(overrides)
 
     def locate(self, texts: Sequence[str]) -> Results:
         """The results for one batch, of about `BATCH` texts at most."""
@@ -116,8 +116,13 @@ class Geocoder:
         return is_point
 
     def _ask(self, server: "Server", texts: Sequence[str], rows: list[int], answers: Answers) -> None:
-        # Whatever has no letters is no name, and may be somebody's coordinates.
-        rows = [at for at in rows if any(map(str.isalpha, texts[at])) and not read_point(texts[at])]
+        tokens = tokenise([texts[at] for at in rows], self._names)
+        spans = find_spans(tokens, self._names)
+        is_open = ~tokens.is_number
+        is_open[spans[self._names.role[spans.phrase] > 0].words()[1]] = False
+        # Known jokes stay here, since some hamlet is called "Heaven". So do coordinates and addresses.
+        rows = [rows[at] for at in np.unique(tokens.text[is_open]).tolist()]
+        rows = [at for at in rows if not (read_point(texts[at]) or _HOLDS_LINK.search(texts[at]))]
         for at, match in zip(rows, server.search([texts[at][:MAX_CHARACTERS] for at in rows]), strict=True):
             if match:
                 town = int(gazetteer().town_at(match.lat, match.lon))
@@ -155,10 +160,8 @@ class Geocoder:
             favour = np.maximum(favour, _FAVOUR[level] * inside)
         return favour
 
-    def _resolve(self, overrides: Mapping[str, str]) -> dict[str, int]:
-        labels = list(
-            {label.strip() for label in overrides.values() if label.strip().lower() not in ("", "none")}
-        )
+    def _resolve(self, overrides: Sequence[tuple[str, str]]) -> dict[str, int]:
+        labels = list({label.strip() for _, label in overrides if label.strip().lower() not in ("", "none")})
         found = (
             self._find(labels, lambda label: InputError(f"The override {label!r} is no known place."))
             if labels
@@ -166,7 +169,7 @@ class Geocoder:
         )
         places = dict(zip(labels, found, strict=True))
         resolved: dict[str, int] = {}
-        for text, label in overrides.items():
+        for text, label in overrides:
             place = places.get(label.strip(), -1)
             if resolved.setdefault(_override_key(text), place) != place:
                 raise InputError(f"The overrides give {text!r} two different places.")

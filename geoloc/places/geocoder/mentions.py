@@ -41,6 +41,7 @@ class Tokens:
     phrase: Ints
     is_capitals: Bools
     is_accented: Bools
+    is_number: Bools
     floor: Floats
 
 
@@ -101,6 +102,7 @@ def tokenise(texts: Sequence[str], names: Names) -> Tokens:
         phrase=phrases[word],
         is_capitals=is_upper & ~(is_shouted[clause] & (names.zipf[phrases[word]] > _EVERYDAY_ZIPF)),
         is_accented=words.is_accented[spelling],
+        is_number=np.array([spelling.isdecimal() for spelling in words.spellings], bool)[spelling],
         floor=floor[spelling],
     )
 

@@ -1,0 +1,100 @@
+"""`geoloc.geocode`: profile strings to places."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from geoloc import tables
+from geoloc.errors import InputError, UsageError
+from geoloc.places.geocoder import Geocoder
+from geoloc.places.geocoder.lines import geocode_lines, read_lines
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Overrides: TypeAlias = "str | PathLike[str] | pd.DataFrame | Mapping[str, str | int | None] | None"
+
+
+def geocode(
+    source: "str | PathLike[str] | Iterable[str | None] | pd.DataFrame",
+    column: str | None = None,
+    *,
+    keep: Sequence[str] = (),
+    prefer: str | Sequence[str] = (),
+    overrides: Overrides = None,
+    nominatim: str | None = None,
+    photon: str | None = None,
+    rate: float = 1.0,
+) -> "pd.DataFrame":
+    """Find the town, region or country that each profile string names. One row for each, in order.
+
+    `source` is one string, many strings, or a `Path` to a file of one string a line. With `column`, it is a
+    DataFrame or the path of a table, whose columns in `keep` come along. A Series or DataFrame keeps its index.
+
+    The columns are `text`, `kind` ("city", "region", "country" or "none"), `name`, `geonames_id`, `country`,
+    `admin1`, `lat`, `lon`, `confidence`, `alternatives` and `is_point` (the string held coordinates).
+
+    `prefer` names the study area, whose places win over their namesakes: "US", "Ontario", "Lyon".
+    `overrides` maps strings to a place's name or GeoNames id, or to None for no place; as a table, it has the
+    columns `text` and `place`. `nominatim` or `photon` is the address of your own server, which is asked about
+    the strings left over, at most `rate` times a second. Nothing else touches the network.
+    """
+    import pandas as pd
+
+    keep = [keep] if isinstance(keep, str) else list(keep)
+    cells, kept = _read(source, column, keep)
+    texts = cells.where(cells.notna(), "").map(str).tolist()
+    places = _geocoder(prefer, overrides, nominatim, photon, rate).table(texts).set_axis(cells.index)
+    if kept is None:
+        return places
+    if taken := [name for name in keep if name in places.columns]:
+        raise UsageError(f"Cannot keep the column {taken[0]!r}, because the result has one of that name.")
+    return pd.concat([kept, places], axis="columns")
+
+
+def stream(path: Path | None, format: str, **settings: Any) -> Iterator[bytes]:
+    """`geocode` for a file of lines or standard input, as CSV or JSON lines, in little time and memory."""
+    blocks = read_lines(path)
+    # Read first, so that a missing file is reported before an index is built.
+    first = next(blocks, None)
+    return geocode_lines(_geocoder(**settings), chain([first] if first else [], blocks), format)
+
+
+def _read(source: Any, column: str | None, keep: list[str]) -> "tuple[pd.Series, pd.DataFrame | None]":
+    import pandas as pd
+
+    is_frame = isinstance(source, pd.DataFrame)
+    if column is None:
+        if is_frame or keep:
+            raise UsageError("Name the column that holds the strings, with --column.")
+        if isinstance(source, PathLike):
+            source = chain.from_iterable(read_lines(None if str(source) == "-" else Path(source)))
+        if isinstance(source, pd.Series):
+            return source.astype(object), None
+        return pd.Series([source] if isinstance(source, str) else list(source), dtype=object), None
+    if not (is_frame or isinstance(source, str | PathLike)):
+        raise UsageError("A column can be named only for a DataFrame or the path of a table.")
+    table = source if is_frame else tables.read_table(source, list(dict.fromkeys([column, *keep])))
+    if missing := [name for name in (column, *keep) if list(table.columns).count(name) != 1]:
+        raise InputError(f"The DataFrame needs exactly one column named {missing[0]!r}.")
+    return table[column].astype(object), table[keep] if keep else None
+
+
+def _geocoder(
+    prefer: str | Sequence[str], overrides: Overrides, nominatim: str | None, photon: str | None, rate: float
+) -> Geocoder:
+    if nominatim and photon:
+        raise UsageError("Name one server: --nominatim or --photon.")
+    server = None
+    if url := nominatim or photon:
+        from geoloc.places.geocoder.server import Server
+
+        server = Server("nominatim" if nominatim else "photon", url, rate)
+    if overrides is None or isinstance(overrides, Mapping):
+        pairs = [(text, str(place or "")) for text, place in (overrides or {}).items()]
+    else:
+        table = tables.read_table(overrides, ["text", "place"])
+        pairs = list(zip(table["text"], table["place"], strict=True))
+    return Geocoder([prefer] if isinstance(prefer, str) else prefer, pairs, server)
