@@ -17,7 +17,12 @@ from xopen import xopen
 from benchmarks.measure import GEOLOC, PEER_PYTHON, of_call, of_command
 
 TIDY_TWEET = PEER_PYTHON.with_name("tidy_tweet")
-REAL_PAGE = Path(__file__).parents[2] / "shared/samples/x-v2/twarc2/noflat.jsonl"
+SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
+REAL_V2, REAL_V1, REAL_V1_POSTS = (
+    SAMPLES / "x-v2/twarc2/noflat.jsonl",
+    SAMPLES / "x-v1/stream_lines.jsonl",
+    72,
+)
 POSTS_A_PAGE = 100
 POSTS_A_USER = 10
 
@@ -53,22 +58,27 @@ def simulate(folder, posts, *options):
     return folder
 
 
-def repeat_real_page(folder, posts):
-    """A recorded page, again and again with new ids. Every account returns on ten pages."""
-    page = REAL_PAGE.read_bytes().splitlines()[0]
-    users = {user["id"].encode() for user in msgspec.json.decode(page)["includes"]["users"]}
-    parts = re.split(rb'(?<=id": ")(\d+)(?=")', page)
-    pages = posts // POSTS_A_PAGE
+def repeat_real(sample, folder, copies):
+    """A recording, again and again with new ids. Every account returns in ten of the copies."""
+    text = sample.read_bytes().rstrip() + b"\n"
+    users = set(_accounts(list(map(msgspec.json.decode, text.splitlines()))))
+    parts = re.split(rb'((?<=id": ")|(?<=id":)|(?<=id_str":"))(\d+)\b', text)
+    ids = list(map(int, parts[2::3]))
     folder.mkdir()
     with (folder / "posts.jsonl").open("wb") as file:
-        for number in range(pages):
-            era = number % max(1, pages // POSTS_A_USER)
-            copy = parts.copy()
-            copy[1::2] = [
-                b"%d" % (int(id_) + 1_000_003 * (era if id_ in users else number)) for id_ in parts[1::2]
-            ]
-            file.write(b"".join(copy) + b"\n")
+        for copy in range(copies):
+            era = copy % max(1, copies // POSTS_A_USER)
+            parts[2::3] = [b"%d" % (id_ + 1_000_003 * (era if id_ in users else copy)) for id_ in ids]
+            file.write(b"".join(parts))
     return folder
+
+
+def _accounts(value):
+    if isinstance(value, dict) and "id" in value and ("username" in value or "screen_name" in value):
+        yield int(value["id"])
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _accounts(part)
 
 
 def gzipped(folder):
@@ -117,9 +127,8 @@ def against_peer(title, folder, posts, peer_posts, db):
     ours = etl("geoloc etl", folder, posts, db)
     packed = gzipped(folder)
     slower = etl("the same from gzip", packed, posts, db)
-    print(
-        f"  gzip takes {slower.cpu_seconds / ours.cpu_seconds:.2f}x the CPU, {slower.clock_seconds / ours.clock_seconds:.2f}x the clock"
-    )
+    cpu, clock = slower.cpu_seconds / ours.cpu_seconds, slower.clock_seconds / ours.clock_seconds
+    print(f"  gzip takes {cpu:.2f}x the CPU and {clock:.2f}x the clock")
     if TIDY_TWEET.exists():
         pages = (line for path in sorted(folder.glob("*.jsonl")) for line in path.open("rb"))
         with (packed / "peer.jsonl").open("wb") as sample:
@@ -137,8 +146,8 @@ def against_peer(title, folder, posts, peer_posts, db):
     shutil.rmtree(packed)
 
 
-def against_floor(folder, posts, db):
-    print("Simulated v1.1 posts")
+def against_floor(title, folder, posts, db):
+    print(title)
     _, least = of_call(floor, folder, db)
     db.unlink()
     print(f"  the floor: {posts / least.cpu_seconds:,.0f} posts a CPU second")
@@ -160,11 +169,11 @@ def at_ten_times(scratch, posts, db):
 
 
 def main():
-    parts = ("v2", "real", "v1", "ten-times")
+    parts = ("v2-real", "v2-simulated", "v1-real", "v1-simulated", "ten-times")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--posts", type=int, default=1_000_000)
     parser.add_argument("--peer-posts", type=int, help="Time the peer on only so many. Default: all.")
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts[:3])
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts[:-1])
     parser.add_argument("--scratch", type=Path, help="Where to put about 6 GB for each million posts.")
     options = parser.parse_args()
     posts, peer_posts = options.posts, min(options.posts, options.peer_posts or options.posts)
@@ -173,14 +182,20 @@ def main():
         db = scratch / "study.db"
         print("Warming the caches")
         etl("2,000 posts", simulate(scratch / "small", 2000), 2000, db)
-        if "v2" in options.parts:
+        if not SAMPLES.is_dir():
+            print("The recordings in ../shared are absent, so only simulated posts are timed.")
+        if "v2-real" in options.parts and SAMPLES.is_dir():
+            folder = repeat_real(REAL_V2, scratch / "v2", posts // POSTS_A_PAGE)
+            against_peer("A recorded v2 page, repeated", folder, posts, peer_posts, db)
+        if "v2-simulated" in options.parts:
             against_peer("Simulated v2 pages", simulate(scratch / "v2", posts), posts, peer_posts, db)
-        if "real" in options.parts and REAL_PAGE.exists():
-            against_peer(
-                "A real v2 page, repeated", repeat_real_page(scratch / "real", posts), posts, peer_posts, db
+        if "v1-real" in options.parts and SAMPLES.is_dir():
+            folder = repeat_real(REAL_V1, scratch / "v1", posts // REAL_V1_POSTS)
+            against_floor("Recorded v1.1 posts, repeated", folder, posts, db)
+        if "v1-simulated" in options.parts:
+            against_floor(
+                "Simulated v1.1 posts", simulate(scratch / "v1", posts, "--format", "v1"), posts, db
             )
-        if "v1" in options.parts:
-            against_floor(simulate(scratch / "v1", posts, "--format", "v1"), posts, db)
         if "ten-times" in options.parts:
             at_ten_times(scratch, posts, db)
 

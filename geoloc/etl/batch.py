@@ -79,7 +79,7 @@ class Batch:
             self._posts.append(row)
         return True
 
-    def profile(self, seen_at: float, *fields: Any) -> None:
+    def profile(self, seen_at: float, fields: tuple[Any, ...]) -> None:
         """`fields` are the user, handle, location, followers, following and protected."""
         if self._profiles.setdefault(fields, seen_at) < seen_at:
             self._profiles[fields] = seen_at
@@ -167,7 +167,7 @@ class Batch:
     def _write_profiles(self, out: "_Writer") -> None:
         columns: dict[str, Any] = dict(zip(_PROFILE_FIELDS, zip(*self._profiles, strict=True), strict=True))
         columns["user"], kept = out.users(columns["user"])
-        columns["seen_at"] = np.fromiter(self._profiles.values(), np.float64).astype(np.int64)
+        columns["seen_at"] = np.array(list(self._profiles.values()), np.int64)
         for count in ("followers", "following", "protected"):
             columns[count] = np.array(columns[count], np.float64)
         out.insert("new_profiles", columns, kept)

@@ -14,7 +14,7 @@ from geoloc.features.evidence import Evidence
 from geoloc.progress import progress
 from geoloc.schemas.corpus import Corpus, PlaceKind
 from geoloc.schemas.facts import FollowList
-from geoloc.schemas.rows import column_chunks, insert_columns, read_array
+from geoloc.schemas.rows import collector_paused, column_chunks, insert_columns, read_array
 from geoloc.schemas.study import Study
 
 _DERIVED = ("arrays", "user_rows", "edge_rows", "home_rows", "dropped_rows", "contact_rows")
@@ -48,9 +48,10 @@ def _derive(study: Study) -> None:
     connection = study.connection
     with progress("Deriving users and homes", 4) as advance:
         handles = Handles(connection)
-        profiles, locations = _profiles(connection)
-        advance(1)
-        graph = Graph(connection, handles, profiles["user"])
+        with collector_paused():
+            profiles, locations = _profiles(connection)
+            advance(1)
+            graph = Graph(connection, handles, profiles["user"])
         corpus = Corpus.of(len(graph.keys), **graph.arrays)
         advance(1)
         _add_profiles(study, graph, corpus, profiles, locations)

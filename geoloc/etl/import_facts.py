@@ -81,7 +81,7 @@ def _values(column: pd.Series, missing: Any = NULL) -> list[Any]:
 def _name_users(batch: Batch, *columns: pd.Series) -> None:
     """A user whom a table names may be estimated, which in the study is to have a profile, however bare."""
     for user in _values(pd.concat(columns).drop_duplicates()):
-        batch.profile(0, user, NULL, NULL, NULL, NULL, NULL)
+        batch.profile(0, (user, NULL, NULL, NULL, NULL, NULL))
 
 
 def _homes(batch: Batch, frame: pd.DataFrame, stated_at: int) -> None:
@@ -99,7 +99,7 @@ def _edges(batch: Batch, frame: pd.DataFrame, stated_at: int) -> None:
 def _profiles(batch: Batch, frame: pd.DataFrame, stated_at: int) -> None:
     fields = ("user_id", "handle", "location", "followers", "following", "protected")
     for row in zip(*(_values(frame[field]) for field in fields), strict=True):
-        batch.profile(stated_at, *row)
+        batch.profile(stated_at, row)
 
 
 def _posts(batch: Batch, frame: pd.DataFrame, stated_at: int) -> None:

@@ -124,12 +124,11 @@ def _purge_file(path: Path, purge: _Purge) -> int:
     draft, changed = path.with_name(f".{path.name}.new"), 0
     try:
         draft.touch(0o600)
-        with draft.open("wb") as file:
-            with xopen(path, "rb", threads=0) as old, xopen(file, "wb", format="gz", threads=0) as new:
-                for line in old:
-                    rest = purge.line(line)
-                    changed += rest is not line
-                    new.write(rest)
+        with xopen(path, "rb", threads=0) as old, xopen(draft, "wb", format="gz", threads=0) as new:
+            for line in old:
+                rest = purge.line(line)
+                changed += rest is not line
+                new.write(rest)
         if changed:
             with draft.open("rb+") as file:
                 os.fsync(file)

@@ -56,25 +56,25 @@ class LineReader:
     def __init__(self, batch: Batch) -> None:
         self._batch, self.tally = batch, Tally()
         self._likely: Format | None = None
+        self._in_crawl = False
         self._bad_records: list[tuple[str, bytes]] = []
 
     def read(self, data: bytes, is_document: bool) -> None:
-        tally, barren = self.tally, 0
+        tally, bad_records, last_record = self.tally, self._bad_records, 0
         for number, line in enumerate([data] if is_document else io.BytesIO(data), 1):
-            barren += 1
-            if barren > MAX_BARREN_LINES:
-                raise PastLimit(f"has {MAX_BARREN_LINES:,} lines in a row without a record")
-            if line.isspace():
-                tally.blank += 1
-                continue
             try:
-                aside = self._line(line)
+                aside = self._record(line, _NO_ORIGIN)
             except _FAULTS as fault:
-                tally.rejected += 1
-                tally.keep(number, _reason(fault), line)
-                self._bad_records.clear()
-                continue
-            barren = 0
+                if number - last_record > MAX_BARREN_LINES:
+                    raise PastLimit(f"has {MAX_BARREN_LINES:,} lines in a row without a record") from None
+                bad_records.clear()
+                try:
+                    aside = self._mended(line, fault)
+                except _FAULTS as final:
+                    bad_records.clear()
+                    self._pass_over(number, line, final)
+                    continue
+            last_record = number
             if aside is None:
                 tally.loaded += 1
                 tally.usable += 1
@@ -82,26 +82,30 @@ class LineReader:
                 tally.notices += 1
                 tally.usable += aside.usable
                 tally.details[aside.what] += 1
-            if self._bad_records:
-                tally.bad_records += len(self._bad_records)
-                for reason, text in self._bad_records:
+            if bad_records:
+                tally.bad_records += len(bad_records)
+                for reason, text in bad_records:
                     tally.keep(number, reason, text)
-                self._bad_records.clear()
+                bad_records.clear()
 
-    def _line(self, line: bytes) -> Aside | None:
-        try:
-            return self._record(line, _NO_ORIGIN)
-        except ValidationError:
-            raise
-        except DecodeError:
-            if line.startswith(TOO_LONG):
-                raise ValueError("the line is longer than 64 MB") from None
-        self._bad_records.clear()
+    def _mended(self, line: bytes, fault: Exception) -> Aside | None:
+        """A second try at a line that is not strictly JSON."""
+        if isinstance(fault, ValidationError) or not isinstance(fault, DecodeError) or b"{" not in line:
+            raise fault
         return self._several(values([line.decode()]), _NO_ORIGIN)
+
+    def _pass_over(self, number: int, line: bytes, fault: Exception) -> None:
+        if line.strip():
+            self.tally.rejected += 1
+            self.tally.keep(
+                number, "longer than 64 MB" if line.startswith(TOO_LONG) else _reason(fault), line
+            )
+        else:
+            self.tally.blank += 1
 
     def _record(self, raw: Any, origin: Origin) -> Aside | None:
         """Records mostly come in runs of one format, and trying that first saves reading each twice."""
-        if _IS_ENVELOPE.match(raw):
+        if self._in_crawl and _IS_ENVELOPE.match(raw):
             return self._envelope(raw)
         if likely := self._likely:
             try:
@@ -116,6 +120,7 @@ class LineReader:
         if "geoloc" in fields:
             if msgspec.json.decode(fields["geoloc"], type=int) > ENVELOPE_VERSION:
                 raise ValueError("an envelope from a newer version of geoloc")
+            self._in_crawl = True
             return self._envelope(raw)
         if "request" in fields and "body" in fields:
             return self._exchange(msgspec.json.decode(raw, type=Exchange))

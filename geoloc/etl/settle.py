@@ -13,7 +13,7 @@ from geoloc.errors import StudyError
 from geoloc.etl.erasure import drop_ties, erase
 from geoloc.progress import progress
 from geoloc.schemas.facts import Notice
-from geoloc.schemas.rows import AMONG, as_list, column_chunks, read_array
+from geoloc.schemas.rows import AMONG, as_list, collector_paused, column_chunks, read_array
 from geoloc.schemas.study import Study
 
 _ROWS_A_STATEMENT = 200_000
@@ -30,7 +30,7 @@ _MERGES = {
     "new_profiles": f"""
         INSERT INTO profiles
         SELECT user, {", ".join(f"{field}, iif({field} IS NULL, NULL, seen_at)" for field in _PROFILE_FIELDS)}
-        FROM (SELECT * FROM new_profiles ORDER BY user LIMIT -1) WHERE true
+        FROM new_profiles ORDER BY user
         ON CONFLICT (user) DO UPDATE SET {", ".join(map(_newest, _PROFILE_FIELDS))}""",
     # Two ids with one key break the NOT NULL constraint.
     "new_names": """
@@ -50,6 +50,7 @@ _MERGES = {
 }
 
 
+@collector_paused()
 def settle(study: Study) -> None:
     connection = study.connection
     with study.transaction(), progress("Merging repeats", 3) as advance:
@@ -104,7 +105,8 @@ _COPIES = f"""
         (user NOT NULL) * (1 << 60) + ifnull(edited_at, 0) % (1 << 32) * (1 << 28)
             + min(ifnull(length(text), 0), 65535) * (1 << 12) + ifnull(geo_kind, 0) * (1 << 10)
             + (created_at NOT NULL) * (1 << 9) + min(ifnull(length(links), 0) / 9, 511),
-        CAST(printf('%d %d %f %f %s %s %s', user, created_at, lat, lon, lang, hex(links), text) AS BLOB)
+        CAST(printf('%d %d %d %d %s %s %s', user, created_at, lat * 1e9, lon * 1e9, lang, hex(links), text)
+            AS BLOB)
     FROM post_facts WHERE row {AMONG} ORDER BY row"""
 
 

@@ -1,6 +1,5 @@
 """What a worker does: turn pieces of dumps into a small database of facts, and an account of their lines."""
 
-import gc
 import io
 import re
 import sqlite3
@@ -18,6 +17,7 @@ from geoloc.etl.erasure import Erased
 from geoloc.etl.filters import Filters
 from geoloc.etl.ledger import Entry, Tally
 from geoloc.etl.records import LineReader
+from geoloc.schemas.rows import collector_paused
 
 Known = Mapping[tuple[str, int], tuple[int, str]]
 """The size and the hash of each block, by member and number, when it was last loaded."""
@@ -74,26 +74,20 @@ class Done:
     simulated: bool = False
 
 
+@collector_paused()
 def run(task: Task) -> Done:
     done, batch = Done(), Batch(task.filters, task.erased)
-    # Rows form no cycles, and searching millions of them for some would take a third of the time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        with closing(sqlite3.connect(":memory:")) as connection:
-            connection.executescript(f"PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; {task.tables}")
-            for piece in task.pieces:
-                content = piece.content
-                for block in content.blocks() if isinstance(content, Member) else [content]:
-                    if piece.input in done.refused:
-                        break
-                    _read_block(piece, block, batch, done)
-                    batch.write(connection, piece.input)
-            connection.commit()
-            done.database = connection.serialize() if connection.total_changes else None
-    finally:
-        if collecting:
-            gc.enable()
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.executescript(f"PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; {task.tables}")
+        for piece in task.pieces:
+            content = piece.content
+            for block in content.blocks() if isinstance(content, Member) else [content]:
+                if piece.input in done.refused:
+                    break
+                _read_block(piece, block, batch, done)
+                batch.write(connection, piece.input)
+        connection.commit()
+        done.database = connection.serialize() if connection.total_changes else None
     return done
 
 

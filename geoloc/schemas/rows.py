@@ -1,7 +1,9 @@
 """Moving whole columns into and out of SQLite."""
 
+import gc
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -15,6 +17,18 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 
 _ROWS_A_STATEMENT = 128
 _ROWS_A_CHUNK = 1 << 18
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Rows form no cycles, and searching millions of them for some would take a third of the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def insert_columns(connection: sqlite3.Connection, table: str, columns: Mapping[str, Any]) -> None:

@@ -128,12 +128,15 @@ def location_in(bio: str | None, fields: Sequence[tuple[str, str]] = ()) -> str:
 
 def x_text(text: str) -> str:
     """X escapes these three and nothing else."""
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&") if "&" in text else text
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def links_of(mentioned: Sequence[Id], replied_to: Id | None, quoted: Id | None) -> list[Link]:
     """A reply names its addressee by itself, which is not a mention as well."""
-    links = [(user, MENTION) for user in dict.fromkeys(mentioned) if user != replied_to] if mentioned else []
+    links = []
+    for user in dict.fromkeys(mentioned) if len(mentioned) > 1 else mentioned:
+        if user != replied_to:
+            links.append((user, MENTION))
     if replied_to is not None:
         links.append((replied_to, REPLY))
     if quoted is not None:

@@ -194,7 +194,8 @@ def _add_profile(batch: Batch, profile: Profile, seen_at: float, wanted: bool = 
         location = location_in(profile.description) if whole else NULL
         seen_at = max(seen_at, seconds(profile.indexedAt))
         batch.profile(
-            seen_at, profile.did, profile.handle, location, profile.followersCount, profile.followsCount, NULL
+            seen_at,
+            (profile.did, profile.handle, location, profile.followersCount, profile.followsCount, NULL),
         )
 
 
@@ -221,7 +222,7 @@ def _add_record(batch: Batch, uri: str, raw: Raw, seen_at: float, updated: bool 
         if _opts_out(record.labels.values if isinstance(record.labels, SelfLabels) else record.labels):
             batch.erase(did)
         else:
-            batch.profile(seen_at, did, NULL, location_in(record.description), NULL, NULL, NULL)
+            batch.profile(seen_at, (did, NULL, location_in(record.description), NULL, NULL, NULL))
     elif collection == FOLLOW and isinstance(record.subject, str):
         batch.ties([did], [record.subject], EdgeKind.FOLLOW, 1, key_of(uri))
     elif (
@@ -247,7 +248,7 @@ def _read_event(
     if commit.operation != "delete":
         return _add_record(batch, uri, commit.record, time, updated=commit.operation == "update")
     if commit.collection == PROFILE:
-        batch.profile(time, did, NULL, "", NULL, NULL, NULL)
+        batch.profile(time, (did, NULL, "", NULL, NULL, NULL))
     else:
         batch.notice(Notice.DELETE_POST, uri)
     return DELETION

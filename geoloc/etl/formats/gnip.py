@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from geoloc.etl.batch import UNTAGGED, Batch, Geotag, Id
+from geoloc.etl.batch import UNTAGGED, Batch, Geotag, Id, Link
 from geoloc.etl.formats.base import (
     ACCOUNT_REMOVAL,
     DELETION,
@@ -19,7 +19,7 @@ from geoloc.etl.formats.base import (
     x_text,
 )
 from geoloc.etl.formats.x_notices import ACCOUNT_EVENTS, untag_user
-from geoloc.etl.formats.x_v1 import Box, Entities, Point, mentioned
+from geoloc.etl.formats.x_v1 import Box, Entities, Mention, Point, mentioned
 from geoloc.schemas.facts import Notice
 from geoloc.schemas.rows import NULL
 
@@ -81,7 +81,7 @@ def _geotag(activity: Activity) -> Geotag:
     return geotag
 
 
-def _replied_to(batch: Batch, activity: Activity, entities: Entities | None) -> Id | None:
+def _replied_to(batch: Batch, activity: Activity, mentions: list[Mention]) -> Id | None:
     """The link names the addressee by handle. A mention or the author may supply the id."""
     parts = activity.inReplyTo.link.split("/") if activity.inReplyTo else []
     if len(parts) < 4:
@@ -89,7 +89,7 @@ def _replied_to(batch: Batch, activity: Activity, entities: Entities | None) -> 
     handle = parts[-3].casefold()
     if activity.actor and (activity.actor.preferredUsername or "").casefold() == handle:
         return _author(activity)
-    for user in (entities and entities.user_mentions) or ():
+    for user in mentions:
         if (user.screen_name or "").casefold() == handle and (id_ := user.id_str or user.id):
             return id_
     return batch.handle(parts[-3])
@@ -99,6 +99,7 @@ def _add(batch: Batch, activity: Activity, seen_at: float) -> None:
     id_, author, created_at = _id(activity.id), _author(activity), seconds(activity.postedTime)
     seen_at = max(seen_at, created_at)
     text: str | float = NULL
+    links: list[Link]
     if activity.verb == "share" and activity.object:
         _add(batch, activity.object, seen_at)
         reposted = _author(activity.object)
@@ -110,12 +111,14 @@ def _add(batch: Batch, activity: Activity, seen_at: float) -> None:
         entities = whole.twitter_entities or activity.twitter_entities
         text, geotag = x_text(whole.body or ""), _geotag(activity)
         quoted = _author(activity.twitter_quoted_status)
-        links = links_of(mentioned(batch, entities), _replied_to(batch, activity, entities), quoted)  # type: ignore[assignment]
+        mentions = (entities and entities.user_mentions) or []
+        links = links_of(mentioned(batch, mentions), _replied_to(batch, activity, mentions), quoted)
     kept = batch.post(id_, author, created_at, text, activity.twitter_lang or NULL, geotag, links)
     if kept and (actor := activity.actor) and actor.preferredUsername:
         location = (actor.location and actor.location.displayName) or ""
         batch.profile(
-            seen_at, author, actor.preferredUsername, location, actor.followersCount, actor.friendsCount, NULL
+            seen_at,
+            (author, actor.preferredUsername, location, actor.followersCount, actor.friendsCount, NULL),
         )
 
 

@@ -102,7 +102,7 @@ def _add_account(batch: Batch, account: Account, seen_at: float, wanted: bool = 
         batch.erase(account_id(account), _address(account))
     elif wanted:
         counts = account.followers_count, account.following_count
-        batch.profile(seen_at, account_id(account), _address(account), location, *counts, account.locked)
+        batch.profile(seen_at, (account_id(account), _address(account), location, *counts, account.locked))
 
 
 def _alias(local_id: Id) -> str:

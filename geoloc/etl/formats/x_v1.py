@@ -1,11 +1,11 @@
 """X API v1.1: posts, users, and the pages that hold them."""
 
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from geoloc.etl.batch import UNTAGGED, Batch, Geotag, Id
+from geoloc.etl.batch import UNTAGGED, Batch, Geotag, Id, Link
 from geoloc.etl.formats.base import (
     EMPTY_RESPONSE,
     REPOST,
@@ -105,27 +105,22 @@ class IdPage(Struct):
 _SECONDS = {f"{minute:02}:{second:02}": 60 * minute + second for minute in range(60) for second in range(60)}
 
 
-@lru_cache(1 << 17)
-def _hour(start: str, end: str) -> float:
-    return seconds(f"{start[:3]}, {start[8:10]} {start[4:7]} {end[-4:]} {start[11:]}00:00{end[:6]}")
+class _Hours(dict[str, float]):
+    """From a time without its minutes and seconds, "Tue Sep 01 12: +0000 2020", to Unix seconds."""
+
+    def __missing__(self, hour: str) -> float:
+        self[hour] = seconds(f"{hour[8:10]} {hour[4:7]} {hour[-4:]} {hour[11:14]}00:00{hour[14:20]}")
+        return self[hour]
 
 
-def _created_at(text: str | None) -> float:
-    """From the form "Tue Sep 01 12:00:00 +0000 2020"."""
-    if text is None or len(text) != 30 or text[3] != " " or (past := _SECONDS.get(text[14:19])) is None:
-        return seconds(text)
-    return _hour(text[:14], text[19:]) + past
+_HOURS = _Hours()
 
 
-def mentioned(batch: Batch, entities: Entities | None) -> list[Id]:
-    if entities is None or not entities.user_mentions:
-        return []
-    each = entities.user_mentions
-    return [
-        m.id_str or m.id or batch.handle(m.screen_name or "")
-        for m in each
-        if m.id_str or m.id or m.screen_name
+def mentioned(batch: Batch, mentions: list[Mention]) -> list[Id]:
+    ids = [
+        user.id_str or user.id or (user.screen_name and batch.handle(user.screen_name)) for user in mentions
     ]
+    return ids if all(ids) else list(filter(None, ids))  # type: ignore[return-value]
 
 
 def _geotag(post: Post) -> Geotag:
@@ -145,39 +140,48 @@ def _author(post: Post) -> Id | None:
 
 def _add_post(batch: Batch, post: Post, seen_at: float, author: Id | None = None) -> float:
     """`author` serves where the post names none. Returns when its profiles were seen, as far as is known."""
-    id_ = post.id_str or post.id
-    created_at = _created_at(post.created_at)
+    time, user, extension = post.created_at, post.user, post.extended_tweet
+    if time is not None and len(time) == 30 and (past := _SECONDS.get(time[14:19])) is not None:
+        created_at = _HOURS[time[:14] + time[19:]] + past
+    else:
+        created_at = seconds(time)
     if created_at > seen_at:
         seen_at = created_at
-    extension = post.extended_tweet
-    mentions = mentioned(batch, (extension and extension.entities) or post.entities)
+    entities = (extension and extension.entities) or post.entities
+    mentions = mentioned(batch, entities.user_mentions) if entities and entities.user_mentions else ()
     text: str | float = NULL
+    geotag = UNTAGGED
+    links: Sequence[Link] = ()
     if original := post.retweeted_status:
         reposted = _author(original) or (mentions[0] if mentions else None)
         _add_post(batch, original, seen_at, reposted)
-        geotag, links = UNTAGGED, [] if reposted is None else [(reposted, REPOST)]
+        if reposted is not None:
+            links = ((reposted, REPOST),)
     else:
         if quoted := post.quoted_status:
             _add_post(batch, quoted, seen_at)
-        words = extension.full_text if extension else post.full_text or post.text
-        text = NULL if words is None else x_text(words)
-        geotag = _geotag(post) if post.coordinates or post.place or post.geo else UNTAGGED
+        words = extension.full_text if extension else post.full_text or post.text or ""
+        text = x_text(words) if "&" in words else words
+        if post.coordinates or post.place or post.geo:
+            geotag = _geotag(post)
         replied_to = post.in_reply_to_user_id_str or post.in_reply_to_user_id
-        links = links_of(mentions, replied_to, _author(quoted) if quoted else None)
-    if id_ is None:
+        if mentions or replied_to or quoted:
+            links = links_of(mentions, replied_to, _author(quoted) if quoted else None)
+    if user:
+        author = user.id_str or user.id or author
+    if not (id_ := post.id_str or post.id):
         batch.details["posts without an id, left out"] += 1
-    elif (
-        batch.post(id_, _author(post) or author, created_at, text, post.lang or NULL, geotag, links)
-        and post.user
-    ):
-        _add_user(batch, post.user, seen_at)
+    elif batch.post(id_, author, created_at, text, post.lang or NULL, geotag, links) and user:
+        _add_user(batch, user, seen_at)
     return seen_at
 
 
 def _add_user(batch: Batch, user: User, seen_at: float) -> None:
-    if user.screen_name is not None and (id_ := user.id_str or user.id):
-        counts = user.followers_count, user.friends_count
-        batch.profile(seen_at, id_, user.screen_name, user.location or "", *counts, user.protected)
+    if (handle := user.screen_name) is not None and (id_ := user.id_str or user.id):
+        location = user.location or ""
+        batch.profile(
+            seen_at, (id_, handle, location, user.followers_count, user.friends_count, user.protected)
+        )
 
 
 def _read_post(batch: Batch, post: Post, origin: Origin) -> None:

@@ -184,7 +184,8 @@ class _Reader:
         text: str | float = NULL
         geotag = UNTAGGED
         if links is None:
-            text = x_text(note.text if note else post.text or "")
+            words = note.text if note else post.text or ""
+            text = x_text(words) if "&" in words else words
             links = links_of(mentions, replied_to, quoted) if mentions or replied_to or quoted else ()
             if post.geo:
                 geotag = self._geotag(post.geo)
@@ -220,18 +221,20 @@ def _add_users(batch: Batch, users: Sequence[User | Item], seen_at: float) -> No
         if user.id and user.username is not None:
             metrics, location, protected = user.public_metrics, user.location, user.protected
             if metrics is None:
-                add(seen_at, user.id, user.username, location or NULL, NULL, NULL, protected)
+                add(seen_at, (user.id, user.username, location or NULL, NULL, NULL, protected))
             else:
                 # X omits an empty location. Only where the other fields came is that likely to be why.
                 stated = location or (NULL if protected is None else "")
                 add(
                     seen_at,
-                    user.id,
-                    user.username,
-                    stated,
-                    metrics.followers_count,
-                    metrics.following_count,
-                    protected,
+                    (
+                        user.id,
+                        user.username,
+                        stated,
+                        metrics.followers_count,
+                        metrics.following_count,
+                        protected,
+                    ),
                 )
 
 
