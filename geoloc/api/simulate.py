@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import get_args
 
 import pandas as pd
-from joblib import Parallel, delayed
 
 from geoloc.errors import InputError, UsageError
-from geoloc.kernels import CORES
+from geoloc.parallel import CORES, executor
 from geoloc.progress import progress
 from geoloc.simulator import dumps
 from geoloc.simulator.dumps import Compression, Format, Order
@@ -83,9 +82,9 @@ def simulate(
             world.true_local_words().to_csv(folder / TRUTH_FOLDER / "local_words.csv", index=False)
         records = sum(part.records for part in parts)
         processes = min(workers or CORES, 1 + records // (2 * dumps.RECORDS_PER_FILE))
-        with progress("Writing dumps", records, "records") as advance:
-            for written in Parallel(processes, return_as="generator")(map(delayed(dumps.write), parts)):
-                advance(written)
+        with progress("Writing dumps", records, "records") as advance, executor(processes) as pool:
+            for part, _ in pool.in_order(dumps.write, parts):
+                advance(part.records)
     finally:
         dumps.release()
     log.info(f"Wrote {plan.post_count:,} made-up posts of a world of {users:,} accounts to {folder}.")

@@ -30,8 +30,6 @@ class Page:
     """The accounts listed, or those that the posts refer to."""
     posts: int = 0
     cursor: str | None = None
-    barred: str | None = None
-    """Why the account asked about cannot be read."""
     hidden: bool = False
     """The list may have entries that were not shown."""
     handles: dict[str, str] = field(default_factory=dict)

@@ -15,7 +15,7 @@ from geoloc.schemas.consent import bluesky_opted_out
 JETSTREAM_HOST = "jetstream1.us-east.bsky.network"
 _METHODS = {"posts": "feed.getAuthorFeed", "following": "graph.getFollows", "followers": "graph.getFollowers"}
 _ABSENT = ("AccountDeactivated", "AccountTakedown", "BlockedActor", "BlockedByActor")
-_DID = r"did:[a-z]+:[\w.:%-]+"
+_DID = r"did:[a-z]+:[\w.:%-]{0,250}[\w.-]"
 
 
 class Bluesky(Adapter):
@@ -53,7 +53,7 @@ class Bluesky(Adapter):
     def read_list(self, subject: Listed, account: str, reply: Reply) -> Page:
         body = reply.data
         if reply.status != 200:
-            return Page(barred="suspended" if body.get("error") == "AccountTakedown" else "missing")
+            return Page(hidden=True)
         if subject != "posts":
             profiles = list(map(_profile, body["follows" if subject == "following" else subject]))
             members = [profile.id for profile in profiles]
@@ -90,7 +90,7 @@ class Bluesky(Adapter):
 
 
 def _profile(user: Any) -> Profile:
-    if bluesky_opted_out(label["val"] for label in user.get("labels", [])):
+    if bluesky_opted_out(label["val"] for label in user.get("labels", []) if not label.get("neg")):
         return Profile(user["did"], barred="opted out")
     return Profile(
         user["did"], location=stated_location(storable(user.get("description")) or ""), whole=False
@@ -102,9 +102,13 @@ def _addressed(item: Any) -> Iterator[str]:
     if "reason" in item:
         yield item["post"]["author"]["did"]
         return
+    # Any client can write a record, so nothing in it is sure to have the usual shape.
     record = item["post"]["record"]
-    quoted = (record.get("embed") or {}).get("record", {})
-    for reference in ((record.get("reply") or {}).get("parent", {}), quoted.get("record", quoted)):
-        yield reference.get("uri", "").removeprefix("at://").partition("/")[0]
-    for facet in record.get("facets") or []:
-        yield from (feature.get("did", "") for feature in facet["features"])
+    for part in (record.get("reply"), record.get("embed"), *(record.get("facets") or ())):
+        match part:
+            case {"parent": {"uri": str(uri)}} | {
+                "record": {"uri": str(uri)} | {"record": {"uri": str(uri)}}
+            }:
+                yield uri.removeprefix("at://").partition("/")[0]
+            case {"features": list(features)}:
+                yield from (str(feature.get("did")) for feature in features)

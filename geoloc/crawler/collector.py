@@ -1,6 +1,7 @@
 """Fetching lists and profiles for many accounts at once, and never what the frontier already has."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from functools import partial
 
@@ -14,6 +15,7 @@ from geoloc.progress import progress
 
 Job = Callable[[], Awaitable[None]]
 _OUTAGE_JOBS = 10
+_SPARE_ENTRIES = 20
 
 
 class Collector:
@@ -94,23 +96,27 @@ class Collector:
         def publishable(reply: Reply) -> Reply:
             return adapter.publishable(reply) if subject == "posts" else reply
 
-        while not (profile := self._frontier.profile(account)).barred:
+        # Other bars are not heeded here: which requests are made must not depend on which answer came first.
+        while (profile := self._frontier.profile(account)).barred not in ("opted out", "forgotten"):
             asked, cursor = self._frontier.position(account, subject)
             if asked and (asked >= wanted or not cursor):
                 return
+            size = min(wanted - asked, adapter.page_sizes[subject])
+            stated = getattr(profile, subject)
+            if stated is not None and not asked and self._fetcher.budget.total < math.inf:
+                # A page that is lost stays charged as if full, so ask for little more than there can be.
+                size = min(size, stated + stated // 4 + _SPARE_ENTRIES)
             reply, page = await self._fetcher.fetch(
                 partial(adapter.list_request, subject, account, cursor=cursor),
                 lambda reply: adapter.read_list(subject, account, publishable(reply)),
                 adapter.price(subject),
-                max(least, min(wanted - asked, adapter.page_sizes[subject])),
+                max(least, size),
                 least,
             )
-            complete = None if subject == "posts" else not (page.cursor or page.hidden or page.barred)
+            complete = None if subject == "posts" else not (page.cursor or page.hidden)
             self._journal.store(subject, publishable(reply), profile.uri or account, complete)
             size = int(reply.url.query[adapter.size_parameter])
             self._frontier.add_page(account, subject, size, page.cursor, page.members)
-            if page.barred:
-                self._frontier.add_profiles([Profile(account, barred=page.barred)])
             await self._keep(page)
 
     async def _lookup(self, accounts: Sequence[str]) -> None:

@@ -15,11 +15,11 @@ from geoloc.crawler.adapter import Adapter, adapter_class
 from geoloc.crawler.archive import Archive
 from geoloc.crawler.budget import PER_USD, Budget, from_usd
 from geoloc.crawler.fetcher import Fetcher
-from geoloc.crawler.frontier import FRONTIER_FILE, Frontier, open_frontier
+from geoloc.crawler.frontier import Frontier, open_frontier
 from geoloc.crawler.journal import Journal
 from geoloc.crawler.recording import PastRecordingError, Recorder, Replay
 from geoloc.crawler.settings import Patience, Settings
-from geoloc.crawler.stages import Stages, read_seeds
+from geoloc.crawler.stages import Stages, place_kinds, read_seeds
 from geoloc.crawler.wire import Transport, connect, is_loopback
 from geoloc.errors import GeolocError, UsageError
 from geoloc.schemas.envelope import RAW_FOLDER
@@ -46,9 +46,20 @@ class Crawl:
         The event loop has a thread of its own: a notebook's thread already runs one, and Ctrl-C then
         lands here rather than between two writes that belong together.
         """
+        adapter = adapter_class(self.settings.platform)(self.settings)
+        read_seeds(adapter)
+        live = not (self.replay or is_loopback(adapter.base))
+        if live and adapter.billed and self.budget_usd is None:
+            raise UsageError(
+                f"{adapter.title} bills for every post and user: pass --budget, or try --dry-run."
+            )
+        token = None if self.replay else _token(adapter, live)
+        if self.settings.leafs or not (adapter.geotags or self.settings.seeds):
+            # Its first use on a machine builds an index, which Ctrl-C can only interrupt in this thread.
+            place_kinds({"": "Paris"})
         interrupted = Event()
         with ThreadPoolExecutor(1) as pool:
-            outcome = pool.submit(lambda: asyncio.run(self._run(interrupted)))
+            outcome = pool.submit(lambda: asyncio.run(self._run(adapter, live, token, interrupted)))
             try:
                 return outcome.result()
             except KeyboardInterrupt:
@@ -57,20 +68,15 @@ class Crawl:
             finally:
                 interrupted.set()
 
-    async def _run(self, interrupted: Event) -> dict[str, Any]:
-        adapter = adapter_class(self.settings.platform)(self.settings)
-        read_seeds(adapter)
-        live = not (self.replay or is_loopback(adapter.base))
-        if live and adapter.billed and self.budget_usd is None and not (self.folder / FRONTIER_FILE).exists():
-            raise UsageError(
-                f"{adapter.title} bills for every post and user: pass --budget, or try --dry-run."
-            )
+    async def _run(
+        self, adapter: Adapter, live: bool, token: str | None, interrupted: Event
+    ) -> dict[str, Any]:
         async with AsyncExitStack() as stack:
             transport: Transport
             if self.replay:
                 transport = Replay(self.replay)
             else:
-                wire = connect(adapter.base, _token(adapter, live), self.patience.timeout_seconds)
+                wire = connect(adapter.base, token, self.patience.timeout_seconds)
                 transport = await stack.enter_async_context(wire)
             self.folder.mkdir(parents=True, exist_ok=True)
             if not any(self.folder.iterdir()):
@@ -125,10 +131,6 @@ class Crawl:
                     f"The crawl in {self.folder} has {name} {earlier[name]}, not {value}: "
                     "repeat its settings, or use a new folder."
                 )
-        if live and adapter.billed and self.budget_usd is None and frontier.note("budget") is None:
-            raise UsageError(
-                f"{adapter.title} bills for every post and user: pass --budget, or try --dry-run."
-            )
         frontier.set_note("identity", identity)
         return earlier is not None and earlier["--record"]
 

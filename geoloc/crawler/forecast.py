@@ -58,6 +58,8 @@ def effort(adapter: Adapter, worst: bool) -> Effort:
         unlisted = sampling.MENTIONED_LEAFS if worst else 1
         profiles += sampling.CONTACTS * (unlisted if adapter.lists_whole_profiles else sampling.LEAFS)
     lookups = profiles / adapter.page_sizes["profiles"]
+    if worst:
+        lookups = ceil(lookups) + adapter.opt_outs
     in_bucket[adapter.lookup_request(["1"]).bucket] += lookups
     seconds = max(count * adapter.polite_seconds[bucket] for bucket, count in in_bucket.items())
     return Effort(requests + lookups, seconds, cost + adapter.price("profiles").of(profiles))

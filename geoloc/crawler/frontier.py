@@ -19,7 +19,8 @@ _SCHEMA = f"""
 BEGIN;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE accounts (
-    id TEXT PRIMARY KEY, uri TEXT, location TEXT, whole INTEGER NOT NULL, barred TEXT
+    id TEXT PRIMARY KEY, uri TEXT, location TEXT, whole INTEGER NOT NULL, barred TEXT,
+    posts INTEGER, following INTEGER, followers INTEGER
 ) WITHOUT ROWID;
 CREATE TABLE aliases (digest BLOB PRIMARY KEY, account TEXT) WITHOUT ROWID;
 CREATE TABLE sightings (account TEXT, post TEXT, PRIMARY KEY (account, post)) WITHOUT ROWID;
@@ -53,6 +54,10 @@ class Profile(NamedTuple):
     """False if looking the account up would tell more."""
     barred: str | None = None
     """Why it is not crawled: protected, opted out, suspended, missing or forgotten."""
+    posts: int | None = None
+    following: int | None = None
+    followers: int | None = None
+    """The counts that it states, where pages are billed."""
 
 
 def _digest(text: str) -> bytes:
@@ -93,7 +98,7 @@ class Frontier:
         ]:
             self.forget(erased)
         self._db.executemany(
-            """INSERT INTO accounts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+            """INSERT INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
                uri = coalesce(uri, excluded.uri), location = coalesce(location, excluded.location),
                whole = max(whole, excluded.whole), barred = coalesce(barred, excluded.barred)""",
             [profile for profile in profiles if not self.is_forgotten(profile.id)],

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
+from itertools import chain
 from typing import Any, ClassVar, Literal
 
 from yarl import URL
@@ -71,7 +72,7 @@ class Mastodon(Adapter):
 
     def read_list(self, subject: Listed, account: str, reply: Reply) -> Page:
         if reply.status != 200:
-            return Page(barred="missing")
+            return Page(hidden=True)
         # Only the cursor is taken from the link. The rest of it, host included, is not ours to trust.
         link = re.search(r'<([^>]*)>\s*;\s*rel="?next', reply.headers.get("link", ""))
         entries = list(reply.data)
@@ -168,7 +169,7 @@ def _profile(user: Any) -> Profile:
     fields = [
         (storable(f["name"]) or "", plain_text(storable(f["value"]) or "")) for f in user.get("fields") or []
     ]
-    if mastodon_opted_out(user.get("noindex"), user.get("discoverable"), bio):
+    if mastodon_opted_out(user.get("noindex"), user.get("discoverable"), "\n".join([bio, *chain(*fields)])):
         return Profile(account, uri, barred="opted out")
     barred = "suspended" if user.get("suspended") else "protected" if user.get("locked") else None
     return Profile(account, uri, stated_location(bio, fields), barred=barred)

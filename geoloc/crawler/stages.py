@@ -34,6 +34,14 @@ def read_seeds(adapter: Adapter) -> list[tuple[str, str]]:
     return list(dict.fromkeys(seeds))
 
 
+def place_kinds(locations: dict[str, str]) -> dict[str, str]:
+    """The same keys, each with the kind of place that its string names."""
+    # The geocoder is slow to load, and a crawl of X without leafs never needs it.
+    from geoloc.places.geocoder import geocode_strings
+
+    return dict(zip(locations, geocode_strings(list(locations.values()))["kind"], strict=True))
+
+
 class Stages:
     def __init__(self, fetcher: Fetcher) -> None:
         self._fetcher, self._adapter, self._settings = fetcher, fetcher.adapter, fetcher.adapter.settings
@@ -60,6 +68,8 @@ class Stages:
                 f"{self._collect.postponed:,} request(s) kept failing ({self._collect.failure}); "
                 "the rest is saved, and running this again retries them."
             )
+        if self._settings.seeds is None and not self._frontier.count_targets():
+            log.warning("The stream showed no account fit to be a target: give it more --stream-minutes.")
         transport = self._fetcher.transport
         if isinstance(transport, Recorder):
             transport.finish()
@@ -114,7 +124,8 @@ class Stages:
         frontier, collect, postponed = self._frontier, self._collect, self._collect.postponed
         depths = frontier.wave(wave)
         targets = list(depths)
-        if self._adapter.opt_outs:
+        # Profiles first, to see who cannot be read and how long lists are. For one target it does not pay.
+        if self._adapter.opt_outs or len(targets) > 1:
             await collect.profiles(targets)
             targets = self._readable(targets)
         await collect.lists("Posts and follow lists", targets, target_wants(self._adapter))
@@ -166,11 +177,7 @@ class Stages:
 
     def _place_kinds(self, accounts: Iterable[str]) -> dict[str, str]:
         """What kind of place each account states, for those that state anything."""
-        # The geocoder is slow to load, and a crawl of X without leafs never needs it.
-        from geoloc.places.geocoder import geocode_strings
-
         profiles = map(self._frontier.profile, dict.fromkeys(accounts))
-        stated = {p.id: p.location for p in profiles if p.location and p.barred in (None, "protected")}
-        return (
-            dict(zip(stated, geocode_strings(list(stated.values()))["kind"], strict=True)) if stated else {}
+        return place_kinds(
+            {p.id: p.location for p in profiles if p.location and p.barred in (None, "protected")}
         )

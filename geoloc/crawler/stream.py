@@ -50,6 +50,8 @@ class Sampler:
         seconds = settings.stream_minutes * 60 - self._seconds
         if seconds <= 0 or (self._enough() and not isinstance(transport, Replay)):
             return
+        if isinstance(transport, Recorder) and self._frontier.note("waves"):
+            return  # A replay plays the whole stream before the first wave.
         if not self._affordable():
             if not self._spent:
                 least = (self._margin + self._price.each) / BUDGET_SHARE / PER_USD
@@ -126,7 +128,12 @@ class Sampler:
         return False
 
     def _take(self, reply: Reply) -> None:
-        event = self._adapter.read_event(reply)
+        if reply.data is None:
+            # Reconnecting would not help: a stream with a cursor would send the same event again.
+            self._journal.retries["unreadable event"] += 1
+            event = Event(keep=False, cost=self._price.each)
+        else:
+            event = self._adapter.read_event(reply)
         self._held -= event.cost
         self._cursor = event.cursor or self._cursor
         if event.profile:

@@ -126,10 +126,9 @@ class X(Adapter):
         if reply.status != 200:
             return Page(hidden=True)
         if "data" not in body and "errors" in body:
-            barred = [reason for _, reason in _barred(body)]
-            if not barred:
+            if not _barred(body):
                 raise TransientError("errors without data")
-            return Page(barred=barred[0])
+            return Page(hidden=True)
         entries, cursor = body.get("data", []), body.get("meta", {}).get("next_token")
         if subject != "posts":
             profiles = list(map(_profile, entries))
@@ -214,7 +213,15 @@ class X(Adapter):
 
 def _profile(user: Any) -> Profile:
     barred = "protected" if user.get("protected") else None
-    return Profile(user["id"], location=storable(user.get("location")), barred=barred)
+    counts = user.get("public_metrics", {})
+    return Profile(
+        user["id"],
+        location=storable(user.get("location")),
+        barred=barred,
+        posts=counts.get("tweet_count", counts.get("post_count")),
+        following=counts.get("following_count"),
+        followers=counts.get("followers_count"),
+    )
 
 
 def _addressed(post: Any) -> list[str]:

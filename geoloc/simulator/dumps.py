@@ -99,7 +99,7 @@ def release() -> None:
         cached.cache_clear()
 
 
-def write(part: Part) -> int:
+def write(part: Part) -> None:
     """Write the file under a hidden name, so that an interrupted run leaves no half of one."""
     world = world_of(part.plan)
     lines = {"posts": _post_lines, "profiles": _profile_lines}.get(part.content, _list_lines)
@@ -110,7 +110,6 @@ def write(part: Part) -> int:
             line["simulated"] = True
             file.write(encode(line) + b"\n")
     unfinished.replace(part.path)
-    return part.records
 
 
 def _page(path: str, data: list[Json], **meta: str) -> Json:

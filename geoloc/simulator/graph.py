@@ -93,7 +93,8 @@ def _acquaintances(
     close = np.flatnonzero((there == town[source]) & (strength > 0.6))
     first, size = residents.starts[there[close]], residents.sizes(there[close])
     step = random.integers(-CIRCLE, CIRCLE + 1, len(close))
-    target[close] = residents.items.take(first + (position[source[close]] - first + step) % size)
+    neighbour = np.asarray(first + (position[source[close]] - first + step) % size, np.int64)
+    target[close] = residents.items[neighbour]
 
     anywhere = (target < 0) | (random.random(count) > 0.12 + 0.55 * strength)
     target[anywhere] = random.integers(users, size=int(anywhere.sum()))

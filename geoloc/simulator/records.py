@@ -108,7 +108,7 @@ def number_of(post_id: int) -> int:
 
 
 def _drawn_kinds(world: World, numbers: Ints) -> Ints:
-    return np.digitize(world.chances(numbers, _KIND, 1)[0], _KIND_BOUNDS)
+    return np.asarray(np.digitize(world.chances(numbers, _KIND, 1)[0], _KIND_BOUNDS))
 
 
 def posts(world: World, numbers: Ints) -> list[Post]:

@@ -41,6 +41,8 @@ class Conditions:
     faults: tuple[Fault, ...] = get_args(Fault)
     stream_rate: float = 250
     """Posts a second. The default is the most that X delivers."""
+    new_vocabulary: bool = False
+    """Whether X's pages say "post" where they used to say "tweet"."""
     token: str | None = None
     """The only token accepted. Default: any."""
 

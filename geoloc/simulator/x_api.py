@@ -11,7 +11,7 @@ from geoloc.simulator.records import Post
 from geoloc.simulator.service import BadParameterError, Service, answer, number
 from geoloc.simulator.x_format import Json
 
-_PROBLEMS = "https://api.twitter.com/2/problems/"
+_PROBLEMS = "https://api.x.com/2/problems/"
 _NEW_NAMES = {
     b'"referenced_tweets":': b'"referenced_posts":',
     b'"edit_history_tweet_ids":': b'"edit_history_post_ids":',
@@ -58,6 +58,13 @@ class XApi:
         billed["users"] += len(body.get("includes", {}).get("users", []))
         return body
 
+    def _sell(self, body: Json, kind: str) -> web.Response:
+        text = msgspec.json.encode(self._bill(body, kind))
+        if self._service.conditions.new_vocabulary:
+            for old, new in _NEW_NAMES.items():
+                text = text.replace(old, new)
+        return answer(msgspec.Raw(text))
+
     def _unavailable(self, name: str, parameter: str, private: bool) -> Json | None:
         """Why this account, or if `private` its posts and lists, cannot be shown."""
         user = self._service.find(name)
@@ -82,7 +89,7 @@ class XApi:
             "data": [x_format.user(account) for account in self._service.accounts(users)],
             "errors": [error for name in names if (error := self._unavailable(name, "ids", False))],
         }
-        return answer(self._bill({key: part for key, part in body.items() if part}, "users"))
+        return self._sell({key: part for key, part in body.items() if part}, "users")
 
     async def _timeline(self, request: web.Request) -> web.Response:
         name, size = request.match_info["id"], number(request, "max_results", 10, 5, 100)
@@ -91,11 +98,7 @@ class XApi:
             return answer({"errors": [error]})
         posts, following = self._service.timeline(user, number(request, "pagination_token", 0), size)
         body = _page([x_format.tweet(post) for post in posts], following) | _expansions(request, posts)
-        text = msgspec.json.encode(self._bill(body, "posts"))
-        if "post.fields" in request.query:
-            for old, new in _NEW_NAMES.items():
-                text = text.replace(old, new)
-        return answer(msgspec.Raw(text))
+        return self._sell(body, "posts")
 
     async def _contacts(self, request: web.Request) -> web.Response:
         name, size = request.match_info["id"], number(request, "max_results", 100, 1, 1000)
@@ -104,7 +107,7 @@ class XApi:
             return answer({"errors": [error]})
         start = number(request, "pagination_token", 0)
         accounts, following = self._service.contacts(user, request.match_info["side"], start, size)
-        return answer(self._bill(_page([x_format.user(account) for account in accounts], following), "users"))
+        return self._sell(_page([x_format.user(account) for account in accounts], following), "users")
 
     def _rule_list(self, rules: list[dict[str, str]]) -> web.Response:
         return answer({"meta": {"sent": "2026-01-01T00:00:00.000Z"}} | ({"data": rules} if rules else {}))
