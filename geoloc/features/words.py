@@ -35,7 +35,7 @@ _kinds = np.zeros(sys.maxunicode + 1, np.uint8)
 _folded = np.zeros(sys.maxunicode + 1, np.uint32)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WordCounts:
     matrix: sparse.csr_array
     """How often each user wrote each word: int32, with sorted indices."""

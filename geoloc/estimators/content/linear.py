@@ -13,7 +13,7 @@ from scipy.special import log_softmax, softmax
 from geoloc.arrays import Floats, Ints
 from geoloc.estimators.content.cities import writers
 from geoloc.estimators.content.local_evidence import LocalEvidence
-from geoloc.estimators.content.place_names import PlaceNames, expected_residents, named_towns
+from geoloc.estimators.content.place_names import PlaceNames, named_towns, nation_shares
 from geoloc.estimators.content.ridge import Ridge
 from geoloc.features.evidence import Evidence
 from geoloc.places.gazetteer import gazetteer
@@ -26,7 +26,7 @@ MOST_CLASSES = 256
 _CLASS_MILES = 35
 _MOST_CENTRES_TRIED = 2000
 _IMAGINED_USERS = 30
-_RIDGE_USERS = 60_000
+_RIDGE_USERS = 40_000
 _WEIGHING_USERS = 3000
 _USERS_AT_ONCE = 2048
 _RIDGE_MILES = (1, 100, 300, 900)
@@ -45,7 +45,10 @@ class TextModel:
         self._words, users = writers(evidence)
         homes = evidence.home_town[evidence.training]
         # Imagined users, spread by population, give a class to cities where nobody is known to live yet.
-        imagined = _IMAGINED_USERS * expected_residents(homes)
+        nation, people = gazetteer().nation, gazetteer().population
+        imagined = (
+            people * (_IMAGINED_USERS * nation_shares(homes) / (np.bincount(nation, people) + 1))[nation]
+        )
         mass = np.bincount(homes, minlength=len(imagined)) + imagined
         self.towns = _class_towns(mass)
         centres = gazetteer().vectors[self.towns]

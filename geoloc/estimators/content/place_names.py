@@ -1,10 +1,12 @@
-"""The towns, regions and countries that users name in their posts.
+"""The towns, counties, regions and countries that users name in their posts.
 
 No homes are needed to tell Reading from reading. A name is trusted as far as the people who live there can
 account for the users who wrote it: "mobile" has far too many, and "poughkeepsie" does not.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -14,11 +16,15 @@ from geoloc.features.evidence import Evidence
 from geoloc.features.words import WordCounts, count_words
 from geoloc.kernels import across_cores, kernel
 from geoloc.places.gazetteer import gazetteer
+from geoloc.places.geocoder import spelling
+from geoloc.places.geocoder.names import Level, names
 
-_MOST_TOWNS = 12_000
 _TOWNS_FOR_AN_AREA = 12
+_LONG_NAME_PEOPLE = 15_000
+_WORDS_AT_ONCE = 100_000
 # Roughly the share of a place's users who ever name it.
 _NAMING_SHARE = 0.2
+_NEGLIGIBLE = 2e-5
 
 
 def named_towns(evidence: Evidence, users: Ints) -> sparse.csr_array:
@@ -26,9 +32,17 @@ def named_towns(evidence: Evidence, users: Ints) -> sparse.csr_array:
     shape = (len(users), len(gazetteer()))
     if evidence.words is None:
         return sparse.csr_array(shape, dtype=np.float32)
-    names = PlaceNames.of(evidence)
-    weights = names.weights(users)
-    return sparse.csr_array((weights.data, names.towns[weights.indices], weights.indptr), shape)
+    named = PlaceNames.of(evidence)
+    weights = named.weights(users)
+    return sparse.csr_array((weights.data, named.towns[weights.indices], weights.indptr), shape)
+
+
+def nation_shares(homes: Ints) -> Floats:
+    """The share of users to expect in each country, from the towns of known homes."""
+    towns = gazetteer()
+    people = np.bincount(towns.nation, towns.population) + 1
+    known = np.bincount(towns.nation[homes], minlength=len(people))
+    return np.asarray((known + people / people.sum()) / (len(homes) + 1))
 
 
 class PlaceNames:
@@ -36,16 +50,13 @@ class PlaceNames:
     """The gazetteer towns that anybody named."""
 
     def __init__(self, words: WordCounts, homes: Ints) -> None:
-        residents = expected_residents(homes) * words.has_words.sum()
-        spellings, places = _names(residents)
-        parts = count_words([(np.arange(len(spellings)), spellings)], len(spellings))
-        columns = words.find(parts.vocabulary)
-        written = np.flatnonzero(parts.has_words & (parts.matrix @ (columns < 0) == 0))
-        rows = parts.matrix[written]
-        self._wrote, together = _users_of_names(words, columns[rows.indices], rows.indptr)
-
-        naming = _NAMING_SHARE * places[written] * together[:, None]
+        if words not in _mentions:
+            _mentions[words] = _Mentions(words)
+        self._wrote = _mentions[words].wrote
+        users = nation_shares(homes)[gazetteer().nation] * words.has_words.sum()
+        naming = _mentions[words].meanings * (_NAMING_SHARE * users)
         weights = sparse.csr_array(naming / (self._wrote.sum(axis=0) + 1 + naming.sum(axis=1))[:, None])
+        weights.data[weights.data < _NEGLIGIBLE] = 0
         weights.eliminate_zeros()
         self.towns = np.unique(weights.indices)
         self._weights = weights[:, self.towns].astype(np.float32)
@@ -61,48 +72,91 @@ class PlaceNames:
         return self._wrote[users] @ self._weights
 
     def knows(self, users: Ints) -> Bools:
-        return np.asarray(np.diff(self._wrote.indptr)[users] > 0)
+        return np.asarray(np.diff(self.weights(users).indptr) > 0)
 
 
-def expected_residents(homes: Ints) -> Floats:
-    """The share of users to expect in each town: a country's known homes, spread by population."""
-    towns = gazetteer()
-    people = np.bincount(towns.nation, towns.population) + 1
-    share = (np.bincount(towns.nation[homes], minlength=len(people)) + people / people.sum()) / (
-        len(homes) + 1
-    )
-    return np.asarray(towns.population * (share / people)[towns.nation])
+class _Mentions:
+    """Who wrote which name, and what each name can mean. Neither depends on homes."""
 
+    def __init__(self, words: WordCounts) -> None:
+        vocabulary, index = words.vocabulary, names()
+        chunks = range(0, len(vocabulary) + 1, _WORDS_AT_ONCE)
+        phrases = np.concatenate([_phrases(vocabulary[at : at + _WORDS_AT_ONCE]) for at in chunks])
+        single = np.flatnonzero(index.top_sense(phrases)[1] > 0)
 
-def _names(residents: Floats) -> tuple[list[str], sparse.csr_array]:
-    """The ways to name the likeliest places, and spellings × towns: the residents that each would mean."""
-    towns = gazetteer()
-    likely = np.argsort(-residents, kind="stable")[:_MOST_TOWNS]
-    names = [towns.name[town] for town in likely.tolist()]
-    places = [
-        sparse.csr_array(
-            (residents[likely], (np.arange(len(likely)), towns.city[likely])), (len(likely), len(towns))
+        # Word order is not kept, so a longer name counts where a user wrote all its words.
+        long_phrases, long_words = _long_names()
+        columns = words.find(long_words.vocabulary)
+        written = np.flatnonzero(long_words.matrix @ (columns < 0) == 0)
+        rows = long_words.matrix[written]
+        parts = np.append(single, columns[rows.indices])
+        starts = np.append(np.arange(len(single)), len(single) + rows.indptr)
+        self.wrote, together = _users_of_names(words, parts, starts)
+
+        nations = np.maximum(index.within[index.place, Level.NATION], index.place)
+        share = 10.0 ** (index.weight - _nation_weights()[nations - index.level_start[Level.NATION]])
+        senses = sparse.csr_array(
+            (share, index.place, index.first_sense), (len(index.zipf), len(index.level))
         )
-    ]
-    for area, area_names in ((towns.region, towns.region_name), (towns.nation, towns.nation_name)):
-        areas, row = np.unique(area[likely], return_inverse=True)
-        order = np.argsort(row, kind="stable")
-        largest = order[np.arange(len(order)) - np.searchsorted(row[order], row[order]) < _TOWNS_FOR_AN_AREA]
-        names += [area_names[one] for one in areas.tolist()]
-        cells = (row[largest], towns.city[likely[largest]])
-        places.append(sparse.csr_array((residents[likely[largest]], cells), (len(areas), len(towns))))
-    numbers: dict[str, int] = {}
-    pairs = [
-        (numbers.setdefault(form, len(numbers)), at) for at, name in enumerate(names) for form in _forms(name)
-    ]
-    meanings = sparse.csr_array((np.ones(len(pairs)), np.transpose(pairs)), (len(numbers), len(names)))
-    return list(numbers), meanings @ sparse.vstack(places)
+        self.meanings = (
+            senses[np.append(phrases[single], long_phrases[written])] @ _spread() * together[:, None]
+        )
+        """Names × towns: the share of a country's people who would mean the town."""
 
 
-def _forms(name: str) -> Iterator[str]:
-    name = name.lower()
-    joined = name.replace(" ", "")
-    yield from dict.fromkeys([name, joined, "#" + joined])
+_mentions: WeakKeyDictionary[WordCounts, _Mentions] = WeakKeyDictionary()
+
+
+def _nation_weights() -> Floats:
+    """log10 of each country's people, as the index of names counts them."""
+    index = names()
+    nation = index.place - index.level_start[Level.NATION]
+    weights = np.full(len(index.level) - index.level_start[Level.NATION], 4.0)
+    np.maximum.at(weights, nation[nation >= 0], index.weight[nation >= 0])
+    return weights
+
+
+def _phrases(texts: Sequence[str]) -> Ints:
+    """Each whole text's phrase in the index of names, or 0."""
+    words = spelling.split_words(texts)
+    word_keys = spelling.word_keys(words.folded)[words.spelling]
+    position = np.arange(len(words.text)) - np.searchsorted(words.text, words.text)
+    keys = np.zeros(len(texts), np.uint64)
+    for at in range(position.max(initial=-1) + 1):
+        text = words.text[position == at]
+        keys[text] = spelling.extend_keys(keys[text], word_keys[position == at])
+    return names().find(keys)
+
+
+@cache
+def _long_names() -> tuple[Ints, WordCounts]:
+    """The phrases and words of the names of several words that cities, regions and countries have."""
+    towns = gazetteer()
+    cities = np.flatnonzero(towns.population >= _LONG_NAME_PEOPLE).tolist()
+    areas = [area[at] for area in (towns.region_name, towns.nation_name) for at in range(len(area))]
+    texts = sorted(
+        {name for name in (*map(towns.name.__getitem__, cities), *areas) if " " in name or "-" in name}
+    )
+    counts = count_words([(np.arange(len(texts)), texts)], len(texts))
+    several = np.flatnonzero(np.diff(counts.matrix.indptr) > 1)
+    return _phrases(texts)[several], WordCounts(counts.matrix[several], counts.vocabulary)
+
+
+@cache
+def _spread() -> sparse.csr_array:
+    """Places × towns: a town is its city, and an area its largest towns, by their share of its people."""
+    towns, index = gazetteer(), names()
+    everywhere = np.arange(len(towns))
+    cells: list[tuple[Floats, Ints, Ints]] = [(np.ones(len(towns)), everywhere, towns.city)]
+    for level in (Level.COUNTY, Level.REGION, Level.NATION):
+        area = index.within[: len(towns), level]
+        order = np.argsort(area, kind="stable")
+        largest = order[(everywhere - np.searchsorted(area[order], area[order]) < _TOWNS_FOR_AN_AREA)]
+        largest = largest[area[largest] >= 0]
+        people = np.bincount(area + 1, towns.population)[area[largest] + 1] + 1
+        cells.append((towns.population[largest] / people, area[largest], towns.city[largest]))
+    shares, places, members = map(np.concatenate, zip(*cells, strict=True))
+    return sparse.csr_array((shares, (places, members)), (len(index.level), len(towns)))
 
 
 def _users_of_names(words: WordCounts, parts: Ints, starts: Ints) -> tuple[sparse.csr_array, Floats]:

@@ -62,22 +62,26 @@ class SpatialModel:
         self._axes = np.ascontiguousarray(cities.T, np.float32)
         # Most peaks are on a city. The others are in open country or at sea, away from silent cities.
         self._starts = np.concatenate([cities, _open_places(cities)]).astype(np.float64)
-        self._log_miles = log_miles(cities, self._starts)
-        self._mean = self._log_miles.mean(axis=0, dtype=np.float64)
-        self._variance = self._log_miles.var(axis=0, dtype=np.float64) + 1e-9
+        self._log_d = log_d = log_miles(cities, self._starts)
+        self._mean, self._variance = log_d.mean(axis=0, dtype=float), log_d.var(axis=0, dtype=float) + 1e-9
+        # A climb from a city first steps to the rim of its flat mile, and any other half-way to a city.
+        self._strides = _MILE * np.exp(log_d.min(axis=0)) / 2
+        self._strides[: len(cities)] = 0.99 * _MILE
 
     def fit(self, counts: sparse.csr_array, roughly: bool = False) -> SpatialFit:
         """Fit each row of a words × cities matrix. `roughly` stops at the most promising starting point."""
         fits = np.empty((counts.shape[0], 5))
-        shared = (self._axes, self._starts, self._log_miles, self._mean, self._variance)
+        shared = (self._axes, self._starts, self._strides, self._mean, self._variance)
         effort = (1, 0) if roughly else (_TRIED_OF_EACH_KIND, _CLIMBS)
-        indptr, cities, n = counts.indptr.astype(np.int64), counts.indices.astype(np.int32), counts.data
-        n = n.astype(np.float32)
         with progress("Fitting words", len(fits), "words") as advance:
             for at in range(0, len(fits), _WORDS_AT_ONCE):
-                part = fits[at : at + _WORDS_AT_ONCE]
-                across_cores(_fit_words, len(part), indptr[at:], cities, n, *shared, *effort, part)
-                advance(len(part))
+                part = slice(at, at + _WORDS_AT_ONCE)
+                n = counts[part].astype(np.float32).toarray()
+                # p / (1 − p) at the best C for α = 0.
+                odds = n.sum(axis=1) / np.maximum((n == 0).sum(axis=1, dtype=np.float32), 1)
+                pulls = (n + odds[:, None] * (n > 0)) @ self._log_d
+                across_cores(_fit_words, len(n), n, odds, pulls, *shared, *effort, fits[part])
+                advance(len(n))
         return SpatialFit(fits[:, :3], np.exp(fits[:, 3]), fits[:, 4])
 
 
@@ -122,39 +126,34 @@ def _measure(centre: Floats, axes: Floats, bits: Ints, log_d: Floats) -> None:
 def _fit_words(
     start: int,
     stop: int,
-    indptr: Ints,
-    cities: Ints,
     counts: Floats,
+    odds: Floats,
+    pulls: Floats,
     axes: Floats,
     starts: Floats,
-    start_log_miles: Floats,
+    strides: Floats,
     mean: Floats,
     variance: Floats,
     tried: int,
     climbs: int,
     fits: Floats,
 ) -> None:
-    size = axes.shape[1]
+    cities = axes.shape[1]
     for word in range(start, stop):
-        used, n = cities[indptr[word] : indptr[word + 1]], counts[indptr[word] : indptr[word + 1]]
-        everywhere = np.zeros(size, np.float32)
-        everywhere[used] = n
-        promise = _promise(used, n, start_log_miles, mean, variance)
+        n = counts[word]
+        promise = _promise(n, odds[word], pulls[word], mean, variance)
         # The approximation is poor for the sharpest peaks, which are where the word is written most.
-        picks = np.concatenate(
-            (
-                _largest(promise[:size], tried),
-                size + _largest(promise[size:], tried),
-                used[_largest(n, tried)],
-            )
+        kinds = (
+            _largest(promise[:cities], tried),
+            cities + _largest(promise[cities:], tried),
+            _largest(n, tried),
         )
-        picks = np.unique(picks)
+        picks = np.unique(np.concatenate(kinds))
         peaks = np.empty((len(picks), 6))
         for at, pick in enumerate(picks):
-            peaks[at] = _climb(starts[pick], 0.0, 0, everywhere, axes)
+            peaks[at] = _climb(starts[pick], 0.0, 0, n, axes)
         for at in _largest(peaks[:, 5], climbs):
-            stride = _MILE * (0.99 if picks[at] < size else np.exp(start_log_miles[:, picks[at]].min()) / 2)
-            peaks[at] = _climb(starts[picks[at]], stride, _MOST_STEPS, everywhere, axes)
+            peaks[at] = _climb(starts[picks[at]], strides[picks[at]], _MOST_STEPS, n, axes)
         fits[word] = peaks[np.argmax(peaks[:, 5]), :5]
 
 
@@ -169,17 +168,10 @@ def _largest(values: Floats, count: int) -> Ints:
 
 
 @kernel
-def _promise(used: Ints, n: Floats, log_d: Floats, mean: Floats, variance: Floats) -> Floats:
+def _promise(n: Floats, odds: float, pull: Floats, mean: Floats, variance: Floats) -> Floats:
     """How much f gains at each start over α = 0, to second order in α."""
-    total, silent = n.sum(), max(len(log_d) - len(used), 1)
-    odds = total / silent
-    pull = np.zeros(log_d.shape[1], np.float32)
-    for at, city in enumerate(used):
-        weight, row = np.float32(n[at] + odds), log_d[city]
-        for start in range(len(pull)):
-            pull[start] += weight * row[start]
-    slope = odds * len(log_d) * mean - pull
-    curvature = total * (1 + odds) * variance
+    slope = odds * len(n) * mean - pull
+    curvature = n.sum() * (1 + odds) * variance
     # C cannot pass 1, which limits α.
     alpha = np.minimum(slope / curvature, np.log1p(1 / odds) / (mean + 1e-9))
     return np.asarray(np.where(slope > 0, alpha * (slope - alpha * curvature / 2), slope))

@@ -91,3 +91,16 @@ def test_no_block_of_the_ridge_shows_a_user_their_own_home(monkeypatch):
     )
     assert_allclose(before[151], after[151], atol=1e-5)
     assert abs(before - after).max() > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("home", "text", "town"),
+    [(NEW_YORK, "philly", "Philadelphia"), (NEW_YORK, "Texas", "Houston"), (TOKYO, "大阪に行く", "Osaka")],
+)
+def test_nicknames_regions_and_other_scripts(home, text, town):
+    weights = named_towns(evidence_of([(home, text)]), np.arange(1))
+    assert gazetteer().name[weights.argmax()] == town
+
+
+def test_one_training_user_and_no_names():
+    assert best_towns([(HOUSTON, "qqzz")], ["qqzz"]) == [None]
