@@ -5,9 +5,10 @@ cross-validation inside the training users.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -77,11 +78,7 @@ class WordsLocal(WordsBaseline):
     """The values to try for each parameter of the smoothing. The first wins ties."""
 
     def fit(self, evidence: Evidence) -> Self:
-        for name, (least, most) in _RANGES.items():
-            value = getattr(self, name, None)
-            if value is not None and not least <= value <= most:
-                limits = f"at least {least}" if most == np.inf else f"between {least} and {most}"
-                raise UsageError(f"{name} must be {limits}, not {value}.")
+        self._check_parameters()
         super().fit(evidence)
         usage = self.training_.cities.usage
         self.listed_ = None if self.words is None else self._look_up(self.words)
@@ -101,6 +98,17 @@ class WordsLocal(WordsBaseline):
 
     def summary(self) -> dict[str, Any]:
         return {**super().summary(), "bag": self.bag_, "word_count": len(self.local_), **self.smoothing_}
+
+    def _check_parameters(self) -> None:
+        if not isinstance(self.word_count, Integral | None):
+            raise UsageError(f"word_count must be a whole number, not {self.word_count}.")
+        if not isinstance(self.words, Iterable | None):
+            raise UsageError(f"words must be a list of words, not {self.words}.")
+        for name, (least, most) in _RANGES.items():
+            value = getattr(self, name, None)
+            if value is not None and not least <= value <= most:
+                limits = f"at least {least}" if most == np.inf else f"between {least} and {most}"
+                raise UsageError(f"{name} must be {limits}, not {value}.")
 
     def _scores(self, users: Ints) -> Floats:
         sums = self.table_.sums(users, self.bag_)

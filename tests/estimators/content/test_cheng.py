@@ -84,7 +84,15 @@ def test_given_parameters_are_kept():
 
 
 @pytest.mark.parametrize(
-    "given", [{"lam": 1.5}, {"mu": float("nan")}, {"word_count": 0}, {"lattice_degrees": 0}]
+    "given",
+    [
+        {"lam": 1.5},
+        {"mu": float("nan")},
+        {"word_count": 0},
+        {"word_count": 2.5},
+        {"words": 3},
+        {"lattice_degrees": 0},
+    ],
 )
 def test_senseless_parameters_are_named(given):
     with pytest.raises(UsageError, match=next(iter(given))):
