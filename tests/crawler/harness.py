@@ -52,8 +52,8 @@ def study(folder):
     geoloc.load(folder, db=path, workers=1)
     with closing(sqlite3.connect(path)) as connection:
         return {
-            name: sorted(connection.execute(f"SELECT * FROM {name}"), key=repr)
-            for name in ("users", "posts", "edges")
+            name: sorted(connection.execute(f"SELECT {columns} FROM {name}"), key=repr)
+            for name, columns in (("users", "user_id, location, *"), ("posts", "*"), ("edges", "*"))
         }
 
 
