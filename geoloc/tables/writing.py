@@ -27,7 +27,7 @@ FORMATS = {
 }
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _ROWS_AT_ONCE = 50_000
-_FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r]"
+FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r]"
 
 
 def check_writable(
@@ -129,7 +129,7 @@ def _without_formulas(frame: "pd.DataFrame") -> "pd.DataFrame":
         if column.dtype.kind != "O":
             continue
         text = column.astype("str")
-        risky = text.str.match(_FORMULA)
+        risky = text.str.match(FORMULA)
         if not risky.any():
             continue
         risky &= column.map(lambda cell: isinstance(cell, str)).astype(bool)
@@ -137,4 +137,4 @@ def _without_formulas(frame: "pd.DataFrame") -> "pd.DataFrame":
             risky &= ~text.str.fullmatch(r"-\d+")
         safe.isetitem(position, text.mask(risky, "'" + text))
     names = pd.Series(frame.columns, dtype="str")
-    return safe.set_axis(names.mask(names.str.match(_FORMULA), "'" + names), axis="columns")
+    return safe.set_axis(names.mask(names.str.match(FORMULA), "'" + names), axis="columns")

@@ -20,7 +20,7 @@ from geoloc.errors import InputError
 from geoloc.places.geocoder.describing import PLACE_FIELDS
 from geoloc.places.geocoder.engine import BATCH, Geocoder
 from geoloc.progress import progress
-from geoloc.tables.writing import _FORMULA
+from geoloc.tables.writing import FORMULA
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _BLOCK_CHARACTERS = 1 << 19
 _MAX_REMEMBERED = 1_000_000
 _FIELDS = ["text", *PLACE_FIELDS]
 _Record = msgspec.defstruct("_Record", _FIELDS, gc=False)
-_IS_FORMULA = re.compile(_FORMULA)
+_IS_FORMULA = re.compile(FORMULA)
 
 
 def read_lines(path: Path | None) -> Iterator[list[str]]:
