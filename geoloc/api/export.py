@@ -76,7 +76,7 @@ def export(
         if study.setting("simulated"):
             log.info("The data is simulated.")
 
-    if pooled := table["users"][table["pooled"]].sum():
+    if pooled := table["users"][table["lat"].isna()].sum():
         share = pooled / table["users"].sum()
         log.info(f"Rows named 'other' pool the areas that are too small to show: {share:.0%} of `users`.")
     if path is not None and is_geojson:

@@ -15,7 +15,7 @@ from geoloc.reporting.located import DEFAULT_MIN_CONFIDENCE, locate
 from geoloc.reporting.page import Chart, Section, Table, render
 from geoloc.reporting.sections.accuracy import accuracy
 from geoloc.reporting.sections.funnel import funnel
-from geoloc.reporting.sections.geography import geography
+from geoloc.reporting.sections.geography import geography, shown_areas
 from geoloc.reporting.sections.model import fitted_model
 from geoloc.reporting.sections.provenance import provenance
 from geoloc.reporting.sections.ties import tie_factors
@@ -83,15 +83,15 @@ def _sections(study: Study, min_confidence: float) -> list[Section]:
         log.info("The report shows no accuracy, because `geoloc estimate` has not run on these data.")
     with progress("Counting users"):
         located = locate(study, evidence, min_confidence)
-        where, frame = geography(located)
+        areas = shown_areas(located)
     with progress("Measuring ties and words"):
         sections = [
             funnel(study, corpus, located, min_confidence),
-            where,
+            geography(located, areas),
             accuracy(evaluation),
             tie_factors(evidence),
             fitted_model(evaluation),
-            local_words(study, corpus.keys, located, frame),
+            local_words(study, corpus.keys, located, areas.get("city")),
             provenance(study, corpus, evaluation, min_confidence),
         ]
     return [section for section in sections if section]

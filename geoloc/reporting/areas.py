@@ -5,19 +5,20 @@ import logging
 import numpy as np
 import pandas as pd
 
-from geoloc.arrays import Ints
+from geoloc.arrays import Bools, Ints
 from geoloc.errors import NotEnoughDataError
 from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.area_names import LEVELS, area_of_towns, describe_areas
 from geoloc.reporting.located import Located
-from geoloc.reporting.pooling import POOLED, is_small, pairs, pool_nested, pool_overlapping, sums
+from geoloc.reporting.pooling import OTHER, POOLED, is_small, pairs, pool_nested, pool_overlapping, sums
 from geoloc.reporting.posts import UNDATED, Posts
 from geoloc.schemas.scores import MIN_USERS_SHOWN
 
 log = logging.getLogger(__name__)
 
 PERIODS = ("day", "week", "month")
-OTHER = "other"
+AND_OTHERS = " and others"
+_OWN_CODE = {"region": ["admin1"], "country": ["country"]}
 _THURSDAY = 3  # 1970 began on one
 # The users whom a reader of a term's columns can count by subtraction, and the total that it takes.
 _REMAINDERS = {"never_matching": "total_users", "with_other_posts": "total_posts"}
@@ -43,20 +44,15 @@ def count_by_area(
     guarded = list(_guarded(records, groups, least))
     tree = pool_nested(levels, cells[guarded].to_numpy(), least)
     row = tree[-1].row
-    example = np.unique(row, return_index=True)[1]
-    shown = {
-        level: np.where(step.pooled[example], POOLED, cells[level].to_numpy()[example])
-        for level, step in zip(LEVELS[by], tree[1:], strict=True)
-    }
-    table = describe_areas(by, shown)
-    table["name"] = table["name"].mask(shown[by] == POOLED, OTHER)
-    table["pooled"] = shown[by] == POOLED
-
+    example = cells["users"].groupby(row).idxmax().to_numpy()
+    table = _named_rows(by, cells.iloc[example], [step.pooled[example] for step in tree[1:]])
     counts = ["users", "posts", *(_REMAINDERS.values() if has_terms else ())]
     table[counts] = pd.DataFrame(sums(row, cells[counts].to_numpy()), dtype="Int64")
     if has_terms:
         _withhold_totals(table, cells, row, least)
-    elif cells["authors"].any():
+    else:
+        _name_pools_of_one(table, by, cells.iloc[example], least)
+    if not has_terms and cells["authors"].any():
         # Many residents may have few authors among them, whose posts are then a small cell.
         authors = pool_nested([step.row for step in tree], cells[["authors"]].to_numpy(), least)[-1]
         table["posts"] = table["posts"].mask(authors.pooled[example])
@@ -156,6 +152,37 @@ def _cells(records: pd.DataFrame, groups: dict[str, np.ndarray], located: Locate
             "total_users": np.bincount(cell),
         }
     )
+
+
+def _named_rows(by: str, examples: pd.DataFrame, pooled: list[Bools]) -> pd.DataFrame:
+    """Each row's area, from one of its cells and whether that is pooled at each level."""
+    shown = {
+        level: np.where(hidden, POOLED, examples[level])
+        for level, hidden in zip(LEVELS[by], pooled, strict=True)
+    }
+    table = describe_areas(by, shown)
+    return table.assign(name=table["name"].mask(pooled[-1], OTHER), pooled=pooled[-1])
+
+
+def _name_pools_of_one(table: pd.DataFrame, by: str, largest: pd.DataFrame, least: int) -> None:
+    """A large city should not vanish for having covered a few neighbours, so such a pool bears its name.
+
+    It gets no id, lest a join take the count for the city's own. In a small pool the name would narrow
+    down how many the neighbours are.
+    """
+    users = table["users"].to_numpy(int)
+    alone = _named_rows(by, largest, [np.zeros(len(largest), bool)] * len(LEVELS[by]))
+    led = (
+        table["pooled"]
+        & (users - largest["users"].to_numpy() < least)
+        & (users >= 3 * least)
+        & alone["name"].notna()
+    )
+    table.loc[led, "name"] = alone["name"] + AND_OTHERS
+    for column in alone.columns.difference(
+        ["name", "pooled", "geonames_id", "county", *_OWN_CODE.get(by, ())]
+    ):
+        table.loc[led, column] = alone[column]
 
 
 def _withhold_totals(table: pd.DataFrame, cells: pd.DataFrame, row: Ints, least: int) -> None:

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from geoloc.reporting.pooling import OTHER
 from geoloc.tables import replacing
 
 INK, SOFT, FAINT, ACCENT, WARM = "#1c2430", "#586374", "#d9dee5", "#0b5c99", "#d55e00"
@@ -59,7 +60,7 @@ def plot(x_label: str, y_label: str, legend_rows: int = 0) -> tuple[Figure, Axes
     """A figure half a page wide, with room for a legend above it."""
     height = 3.0 + 0.19 * legend_rows
     figure = Figure((HALF_INCHES, height))
-    axes = figure.add_axes((0.135, 0.5 / height, 0.82, 2.35 / height))
+    axes = figure.add_axes((0.155, 0.5 / height, 0.785, 2.35 / height))
     axes.set(xlabel=x_label, ylabel=y_label)
     return figure, axes
 
@@ -91,7 +92,8 @@ def distance_curves(
     figure, axes = plot(x_label, y_label, -(-len(curves) // columns))
     colours = graded(len(curves)) if ordered else COLOURS
     for (name, points), colour in zip(curves.items(), colours, strict=False):
-        axes.plot(*zip(*points, strict=True), color=colour, label=name)
+        look = {"color": SOFT, "linestyle": ":"} if name == OTHER else {"color": colour}
+        axes.plot(*zip(*points, strict=True), label=name, **look)
     miles_axis(axes)
     axes.set_ylim(0, 1.005)
     percent_axis(axes.yaxis)
@@ -107,7 +109,7 @@ def inline_svg(figure: Figure, name: str) -> str:
         figure.savefig(buffer, format="svg", dpi=_RASTER_DPI, metadata=metadata)
     text = buffer.getvalue()
     text = re.sub(r' xmlns(:xlink)?="[^"]*"', "", text[text.index("<svg") :], count=2)
-    return re.sub(r'<g id="[^"]*"', "<g", text)
+    return re.sub(r'(<g|<image[^>]*?) id="[^"]*"', r"\1", text)
 
 
 def save_figure(figure: Figure, path: Path, simulated: bool) -> None:

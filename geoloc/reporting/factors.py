@@ -2,25 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from geoloc.arrays import Floats, Ints
+from geoloc.arrays import Bools, Floats, Ints
 from geoloc.features.contacts import CONTACT_TYPES
 from geoloc.features.evidence import Evidence
 from geoloc.places.geometry import LOCAL_MILES
-from geoloc.reporting.pooling import POOLED, pool_overlapping
+from geoloc.reporting.pooling import OTHER, POOLED, pool_overlapping
 from geoloc.schemas.scores import MIN_USERS_SHOWN
 
 MOST_TIES = 1_000_000
-OTHER = "other"
 _CURVE_MILES = np.logspace(0, 4, 41)
 _TYPES = [name.replace("_", " ") for name in CONTACT_TYPES]
-_COUNTS = ("0 to 9", "10 to 99", "100 to 999", "1,000 to 9,999", "10,000 or more")
 _MENTIONS = ("both mention", "user mentions", "contact mentions", "neither")
-_RATIOS = ("under 25%", "25 to 49%", "50 to 74%", "75% or more", "no other located contact")
-_ERRORS = ("known home", "under 10 miles", "10 to 99 miles", "100 miles or more")
+_COUNTS = (0, 10, 100, 1000, 10_000)
 
 
 @dataclass(frozen=True)
@@ -43,21 +41,37 @@ def sample_ties(evidence: Evidence) -> tuple[pd.DataFrame, bool]:
 
 def factors_of(ties: pd.DataFrame) -> dict[str, Factor]:
     out, back = ties["mentions"].to_numpy(), ties["mentioned"].to_numpy()
-    ratio, error = ties["local_contact_ratio"].to_numpy(), ties["location_error_miles"].to_numpy()
+    error = ties["location_error_miles"].mask(ties["by_home"])
     return {
         "contact_type": Factor(ties["contact_type"].cat.codes.to_numpy(), _TYPES),
-        "followers": Factor(np.digitize(ties["followers"], [10, 100, 1000, 10_000]), _COUNTS),
-        "following": Factor(np.digitize(ties["following"], [10, 100, 1000, 10_000]), _COUNTS),
+        "followers": _banded(ties, ties["followers"], _COUNTS),
+        "following": _banded(ties, ties["following"], _COUNTS),
         "mentions": Factor(np.select([out & back, out, back], [0, 1, 2], 3), _MENTIONS),
         "protected": Factor(ties["protected"].to_numpy(int), ("public", "protected")),
-        "shared_contacts": Factor(
-            np.digitize(ties["shared_contacts"], [1, 2, 5, 10]), ("0", "1", "2 to 4", "5 to 9", "10 or more")
+        "shared_contacts": _banded(ties, ties["shared_contacts"], (0, 1, 2, 5, 10)),
+        "local_contact_ratio": _banded(
+            ties, 100 * ties["local_contact_ratio"], (0, 25, 50, 75), "%", "no other located contact"
         ),
-        "local_contact_ratio": Factor(
-            np.where(np.isnan(ratio), 4, np.digitize(ratio, [0.25, 0.5, 0.75])), _RATIOS
-        ),
-        "location_error": Factor(np.where(ties["by_home"], 0, 1 + np.digitize(error, [10, 100])), _ERRORS),
+        "location_error": _banded(ties, error, (0, 10, 100), " miles", "known home"),
     }
+
+
+def _banded(
+    ties: pd.DataFrame, values: pd.Series, lows: Sequence[int], unit: str = "", absent: str = ""
+) -> Factor:
+    """Bands that start at `lows`, and a last group for NaN. A thin band joins the one below it."""
+    lows = list(lows)
+    ends = _ends(ties)
+    for band in reversed(range(len(lows))):
+        high = lows[band + 1] if band + 1 < len(lows) else np.inf
+        inside = values.between(lows[band], high, "left").to_numpy()
+        if len(lows) > 1 and not _has_enough(ends, inside):
+            del lows[max(band, 1)]
+    names = [
+        f"{low:,}" if high == low + 1 else f"{low:,} to {high - 1:,}{unit}" for low, high in pairwise(lows)
+    ]
+    codes = np.where(values.isna(), len(lows), np.digitize(values, lows[1:]))
+    return Factor(codes, [*names, f"{lows[-1]:,}{unit} or more", absent])
 
 
 def distances_by(ties: pd.DataFrame, factor: Factor) -> pd.DataFrame:
@@ -80,16 +94,20 @@ def distances_by_type_and(ties: pd.DataFrame, types: Factor, factor: Factor) -> 
     return pd.concat(tables, ignore_index=True).drop(columns="curve")
 
 
-def _groups(ties: pd.DataFrame, factor: Factor) -> list[tuple[str, np.ndarray]]:
-    """Each group has enough people at both ends: a thousand ties to one account describe that account."""
-    ends = [ties["user"].to_numpy(), ties["contact"].to_numpy()]
+def _groups(ties: pd.DataFrame, factor: Factor) -> list[tuple[str, Bools]]:
+    ends = _ends(ties)
     codes = pool_overlapping(factor.codes, ends)
     groups = [(name, codes == code) for code, name in [*enumerate(factor.names), (POOLED, OTHER)]]
-    return [
-        (name, inside)
-        for name, inside in groups
-        if all(len(pd.unique(end[inside])) >= MIN_USERS_SHOWN for end in ends)
-    ]
+    return [(name, inside) for name, inside in groups if _has_enough(ends, inside)]
+
+
+def _ends(ties: pd.DataFrame) -> list[Ints]:
+    return [ties["user"].to_numpy(), ties["contact"].to_numpy()]
+
+
+def _has_enough(ends: list[Ints], inside: Bools) -> bool:
+    """At both ends, because a thousand ties to one account describe that account."""
+    return all(len(pd.unique(end[inside])) >= MIN_USERS_SHOWN for end in ends)
 
 
 def _curve(ordered: Floats) -> list[tuple[float, float]]:

@@ -14,6 +14,8 @@ from geoloc.arrays import Bools, Ints
 from geoloc.schemas.scores import MIN_USERS_SHOWN
 
 POOLED = -1
+OTHER = "other"
+"""What a pool is called."""
 
 
 @dataclass(frozen=True)

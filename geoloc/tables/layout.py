@@ -100,7 +100,10 @@ def find_layout(lines: Sequence[str], form: Form, source: str) -> Layout:
         # Words are parted by spaces in any table, so spaces separate cells only where nothing else does.
         return width >= len(form.required), share / 2 if separator == " " else share
 
-    separator = max((s for s in _SEPARATORS if shapes[s][0] > 1), key=fit, default="")
+    parting = [s for s, (width, share) in shapes.items() if width > 1 and (s != " " or share > 0.5)]
+    separator = max(parting, key=fit, default="")
+    if not form.required and len(split(body[0][1], separator)) == 1 and lines[body[0][0] + 1 :][:1] != [""]:
+        separator = ""  # with no name to look for, a lone cell right above the rows is taken for their header
     width = shapes[separator][0] if separator else 1
 
     if named := _find_header(rows[:_TITLE_LINES], form, shapes, separator):
@@ -161,7 +164,7 @@ def _looks_like_header(first: Sequence[str], later: Sequence[Sequence[str]], for
 def _usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, float]:
     """The commonest number of cells, and the share of rows that have it. Titles have one cell."""
     widths = Counter(map(len, rows))
-    width = max(widths, key=lambda cells: (widths[cells] * (3 if cells > 1 else 1), cells))
+    width = max(widths, key=lambda cells: widths[cells] * (3 if cells > 1 else 1))
     return width, widths[width] / widths.total()
 
 

@@ -15,14 +15,14 @@ _MOST_GROUPS = 10
 _SCORES: Columns = {
     "method": "Method",
     "coverage": ("Answered", percent),
-    "acc_25mi": ("Within 25 mi", percent),
+    "acc_25mi": ("Within 25\u00a0mi", percent),
     "spread": ("±", lambda share: f"{100 * share:.1f}"),
-    "acc_100mi": ("Within 100 mi", percent),
-    "median_miles": ("Median mi", miles),
+    "acc_100mi": ("Within 100\u00a0mi", percent),
+    "median_miles": ("Median miles", miles),
     "aed_60": ("AED @60", miles),
     "aed_80": ("AED @80", miles),
     "aed_100": ("AED @100", miles),
-    "acc_25mi_all": ("Within 25 mi, of all", percent),
+    "acc_25mi_all": ("Within 25\u00a0mi, of all", percent),
 }
 _GROUPINGS = {
     "town_size": ("Population", "the size of their home town"),
@@ -39,27 +39,31 @@ def accuracy(evaluation: Evaluation | None) -> Section | None:
         return None
     ranked = sorted(methods, key=lambda name: -methods[name].acc_25mi_all)
     best = methods[ranked[0]]
+    leads = [
+        f"{100 * gap.mean:.1f} ({100 * gap.low:.1f} to {100 * gap.high:.1f}) over {gap.baseline}"
+        for gap in best.differences
+        if gap.baseline in methods
+    ]
     hiding = f"in {evaluation.folds} folds" if evaluation.folds > 1 else "all at once"
     blocks: list[Block] = [
         f"The homes of {evaluation.users:,} users were hidden {hiding}, and each method tried to find them. "
         f"Counting no answer as a miss, {ranked[0]} placed the most within 25 miles: "
         f"{percent(best.acc_25mi_all)}."
-        + "".join(
-            f" That is {100 * gap.mean:.1f} points above {gap.baseline} "
-            f"(95% interval {100 * gap.low:.1f} to {100 * gap.high:.1f})."
-            for gap in best.differences
-            if gap.baseline in methods
-        )
+        + (f" Its lead in points, with a 95% interval, is {'; '.join(leads)}." if leads else "")
         + " Users with a known home may be easier or harder to place than the rest.",
         _scores(methods, evaluation.folds),
     ]
     # One line for each family of methods, since a family's variants lie on top of one another.
     leaders = list({name.split("-")[0]: name for name in reversed(ranked)}.values())
     drawn = [name for name in ranked if name in leaders and name != _BASELINE][: _MOST_CURVES - 1]
-    curves = {name: methods[name].error_curve for name in [*drawn, _BASELINE] if name in methods}
-    figure = distance_curves(curves, "Error in miles", "Answers within that error")
+    curves = {
+        name: [(error, share * methods[name].coverage) for error, share in methods[name].error_curve]
+        for name in [*drawn, _BASELINE]
+        if name in methods
+    }
+    figure = distance_curves(curves, "Error in miles", "Test users placed within that error")
     blocks.append(
-        Chart("errors", "The errors of the leading methods, over their answers.", figure, half=True)
+        Chart("errors", "The leading methods' errors. A line ends at the share answered.", figure, half=True)
     )
     blocks += _common(evaluation, list(curves))
     blocks += next(filter(None, (_confidence(name, methods[name]) for name in ranked)), [])
@@ -69,7 +73,7 @@ def accuracy(evaluation: Evaluation | None) -> Section | None:
             caption = f"{name}, seeing only so many of each user's posts."
             blocks.append(_group_table("by-posts", caption, "Posts", groups))
             break
-    headline = (percent(best.acc_25mi_all), f"of test users placed within 25 miles by {ranked[0]}")
+    headline = (percent(best.acc_25mi_all), f"within 25 miles ({ranked[0]})")
     return Section("accuracy", "How accurate the methods are", blocks, [headline])
 
 
@@ -93,7 +97,7 @@ def _scores(methods: dict[str, MethodScores], folds: int) -> Table:
         "Each method over the users it answered; the last column is over all test users. AED@60 is the mean "
         "error in miles of the best 60% of answers."
         + (" ± is the standard deviation over folds, in points." if folds > 1 else "")
-        + f" {_BASELINE} always answers with the commonest town."
+        + f" The baseline, {_BASELINE}, always answers with the commonest town."
     )
     return Table("method-scores", caption, frame, columns)
 
@@ -121,7 +125,7 @@ def _confidence(name: str, scores: MethodScores) -> list[Block]:
     coverage, axes = plot("Answers kept, the most confident first", "Answers within 25 miles")
     axes.plot([row.share for row in kept], [row.acc_25mi for row in kept], "o-", color=ACCENT, markersize=4)
     for row in kept[::2]:
-        label = f"≥ {row.min_confidence:.2f}"
+        label = f"≥ {int(100 * row.min_confidence) / 100:.2f}"
         axes.annotate(
             label, (row.share, row.acc_25mi), (0, -14), textcoords="offset points", ha="center", size=8
         )
@@ -176,7 +180,7 @@ def _group_table(name: str, caption: str, heading: str, groups: list[Group]) -> 
         "name": heading,
         "users": ("Users", count),
         "coverage": ("Answered", percent),
-        "acc_25mi_all": ("Within 25 mi", percent),
-        "acc_100mi_all": ("Within 100 mi", percent),
+        "acc_25mi_all": ("Within 25\u00a0mi", percent),
+        "acc_100mi_all": ("Within 100\u00a0mi", percent),
     }
     return Table(name, caption, pd.DataFrame(msgspec.to_builtins(groups)), columns, half=True)

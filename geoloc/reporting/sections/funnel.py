@@ -1,5 +1,7 @@
 """From lines to located users: what was dropped at each step, and why."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
@@ -48,18 +50,15 @@ def _lines(study: Study) -> pd.DataFrame:
     names = ("lines", "blank", "notices", "rejected", "loaded", "bad_records")
     row = study.connection.execute(f"SELECT {', '.join(f'total({name})' for name in names)} FROM ledger")
     ledger = dict(zip(names, row.fetchone(), strict=True))
-    reasons = pd.DataFrame(
-        study.connection.execute("SELECT reason, count(*) FROM rejections GROUP BY 1").fetchall(),
-        columns=["reason", "lines"],
-    )
-    # What follows a colon may quote the line.
-    kinds = reasons["lines"].groupby(reasons["reason"].astype("str").str.split(":").str[0]).sum()
+    reasons: Counter[str] = Counter()
+    for reason, lines in study.connection.execute("SELECT reason, count(*) FROM rejections GROUP BY 1"):
+        reasons[reason.partition(":")[0]] += lines  # what follows a colon may quote the line
     steps = [
         ("Read", ledger["lines"]),
         ("− blank lines, headers and comments", ledger["blank"]),
         ("− notices, such as deletions", ledger["notices"]),
         ("− rejected", ledger["rejected"]),
-        *((f"\u2003\u2003{reason}", lines) for reason, lines in kinds.nlargest(_MOST_REASONS).items()),
+        *((f"\u2003\u2003{reason}", lines) for reason, lines in reasons.most_common(_MOST_REASONS)),
         ("Loaded", ledger["loaded"]),
     ]
     table = pd.DataFrame(
@@ -67,7 +66,7 @@ def _lines(study: Study) -> pd.DataFrame:
     )
     table["share"] = table["lines"] / max(ledger["lines"], 1)
     details = study.connection.execute(
-        "SELECT detail, sum(count) FROM ledger_details GROUP BY 1 ORDER BY 2 DESC"
+        "SELECT key, sum(value) FROM blocks, json_each(details) GROUP BY 1 ORDER BY 2 DESC"
     )
     within = [("bad records", ledger["bad_records"]), *details.fetchmany(_MOST_REASONS)]
     rows = [(f"\u2003\u2003within them: {what}", number, np.nan) for what, number in within if number]

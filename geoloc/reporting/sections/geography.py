@@ -1,46 +1,63 @@
 """Where the located users are."""
 
+import numpy as np
 import pandas as pd
 
-from geoloc.reporting.areas import count_by_area
-from geoloc.reporting.located import Located
+from geoloc.reporting.areas import AND_OTHERS, count_by_area
+from geoloc.reporting.located import Located, Outcome
 from geoloc.reporting.maps import Frame, town_map
 from geoloc.reporting.page import Block, Chart, Columns, Section, Table, count, percent
 from geoloc.schemas.scores import MIN_USERS_SHOWN
 
 _ROWS = 12
+_ONE_COUNTRY_SHARE = 0.9
 
 
-def geography(located: Located) -> tuple[Section | None, Frame | None]:
-    """The section, and the frame of its map. All its counts are those that `export` would publish."""
-    total = int((located.town >= 0).sum())
-    if total < MIN_USERS_SHOWN:
-        return None, None
-    areas = {by: count_by_area(located, by).query("not pooled") for by in ("city", "region", "country")}
-    towns = areas["city"]
+def shown_areas(located: Located) -> dict[str, pd.DataFrame]:
+    """The towns, regions and countries that `export` would name. None, in a study too small to publish."""
+    if np.count_nonzero(located.town >= 0) < MIN_USERS_SHOWN:
+        return {}
+    areas = {by: count_by_area(located, by).dropna(subset="lat") for by in ("city", "region", "country")}
+    return {
+        by: table.sort_values("users", ascending=False, kind="stable")
+        for by, table in areas.items()
+        if len(table)
+    }
+
+
+def geography(located: Located, areas: dict[str, pd.DataFrame]) -> Section | None:
+    total = int(np.count_nonzero(located.town >= 0))
     blocks: list[Block] = []
-    frame = None
-    if len(towns):
-        lat, lon, users = (towns[name].to_numpy(float) for name in ("lat", "lon", "users"))
-        frame = Frame.around(lat, lon, users)
-        inside = towns[frame.holds(lat, lon)]
-        beyond = (
-            f" {len(towns) - len(inside):,} more lie beyond the frame." if len(inside) < len(towns) else ""
+    if located.count(Outcome.ESTIMATED):
+        blocks.append(
+            "These counts join known homes with confident estimates. Methods are surest about large towns, "
+            "so those tend to be over-represented."
         )
+    countries = areas.get("country")
+    is_worldwide = countries is not None and countries["users"].iloc[0] < _ONE_COUNTRY_SHARE * total
+    if (towns := areas.get("city")) is not None:
+        frame = Frame.around(towns)
+        inside = towns[frame.holds(towns["lat"].to_numpy(), towns["lon"].to_numpy())]
+        beyond = f", and {len(towns) - len(inside):,} beyond the frame," if len(inside) < len(towns) else ""
         caption = (
             "Located users by town. The circles hold "
-            f"{percent(inside['users'].sum() / total)} of them; towns "
-            f"with too few users to show are left out.{beyond} Grey dots are the gazetteer's towns."
+            f"{percent(inside['users'].sum() / total)} of them: towns "
+            f"with too few to show{beyond} are left out. Grey dots are the gazetteer's towns."
         )
-        blocks.append(Chart("map", caption, town_map(frame, inside)))
-        place = towns["region_name"] if towns["country"].nunique() == 1 else towns["country"]
-        named = towns.assign(name=towns["name"] + (", " + place).fillna(""))
-        blocks.append(_largest("towns", "Town", named, total))
-    if len(areas["country"]) > 1:
-        blocks.append(_largest("countries", "Country", areas["country"], total))
-    elif len(areas["region"]):
+        blocks.append(
+            Chart(
+                "map",
+                caption,
+                town_map(frame, inside.assign(name=inside["name"].str.removesuffix(AND_OTHERS))),
+            )
+        )
+        within = ", " + towns["country" if is_worldwide else "region_name"]
+        blocks.append(_largest("towns", "Town", towns.assign(name=towns["name"] + within.fillna("")), total))
+    if "region" in areas and not is_worldwide:
         blocks.append(_largest("regions", "Region", areas["region"], total))
-    return (Section("geography", "Where they are", blocks) if blocks else None), frame
+    elif countries is not None:
+        blocks.append(_largest("countries", "Country", countries, total))
+    return Section("geography", "Where they are", blocks) if areas else None
 
 
 def _largest(name: str, heading: str, areas: pd.DataFrame, total: int) -> Table:
@@ -48,5 +65,9 @@ def _largest(name: str, heading: str, areas: pd.DataFrame, total: int) -> Table:
     if rest := total - top["users"].sum():
         top = pd.concat([top, pd.DataFrame({"name": ["Elsewhere"], "users": [rest]})], ignore_index=True)
     columns: Columns = {"name": heading, "users": ("Users", count), "share": ("Share", percent)}
-    frame = top.assign(share=top["users"] / total)
-    return Table(name, f"The {name} with the most located users.", frame, columns, half=True)
+    caption = f"The {name} with the most located users."
+    if top["name"].str.contains(AND_OTHERS).any():
+        caption += (
+            f" “{AND_OTHERS.strip().capitalize()}” adds fewer than {MIN_USERS_SHOWN} who live elsewhere."
+        )
+    return Table(name, caption, top.assign(share=top["users"] / total), columns, half=True)

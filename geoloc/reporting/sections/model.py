@@ -40,7 +40,7 @@ def fitted_model(evaluation: Evaluation | None) -> Section | None:
         else ""
     )
     blocks: list[Block] = [
-        f"The method {name} models the chance that two users d miles apart are in contact as a / (b + d)^c. "
+        f"The method {name} models the chance that two users d miles apart are in contact as a(b+d)⁻ᶜ. "
         f"{sorting}This is the fit of the first fold.",
         Chart("curves", "Fitted curves, with the observed rates as dots.", _curves(curves), half=True),
         Table("curve-parameters", "The parameters of each curve.", table, columns, half=True),

@@ -6,7 +6,6 @@ from geoloc.features.contacts import MOST_CONTACTS
 from geoloc.features.evidence import Evidence
 from geoloc.reporting.charts import distance_curves
 from geoloc.reporting.factors import (
-    OTHER,
     Factor,
     distances_by,
     distances_by_type_and,
@@ -14,15 +13,16 @@ from geoloc.reporting.factors import (
     sample_ties,
 )
 from geoloc.reporting.page import Block, Chart, Columns, Heading, Section, Table, count, miles, percent
+from geoloc.reporting.pooling import OTHER
 
-_HEADINGS = {
-    "contact_type": "1. Type of contact",
-    "followers": "2. Followers and friends",
-    "mentions": "3. Mentions",
-    "protected": "4. Protected accounts",
-    "shared_contacts": "5. Triangles",
-    "local_contact_ratio": "6. Local contact ratio",
-    "location_error": "7. Median location error",
+_FACTORS = {
+    "Type of contact": ["contact_type"],
+    "Followers and friends": ["followers", "following"],
+    "Mentions": ["mentions"],
+    "Protected accounts": ["protected"],
+    "Triangles": ["shared_contacts"],
+    "Local contact ratio": ["local_contact_ratio"],
+    "Median location error": ["location_error"],
 }
 _DESCRIPTIONS = {
     "contact_type": (
@@ -65,20 +65,32 @@ def tie_factors(evidence: Evidence) -> Section | None:
         )
     blocks: list[Block] = [introduction]
     absent = []
-    for name, factor in factors.items():
-        shown = _crossed(name, ties, factors) if name in _CROSSED else _single(name, ties, factor)
-        if name in _HEADINGS and shown:
-            blocks.append(Heading(_HEADINGS[name]))
-        elif name in _HEADINGS:
-            absent.append(_HEADINGS[name][3:].lower())
-        blocks += shown
+    for number, (heading, names) in enumerate(_FACTORS.items(), 1):
+        shown = [
+            block
+            for name in names
+            for block in (_crossed if name in _CROSSED else _single)(name, ties, factors)
+        ]
+        if shown:
+            blocks += [Heading(f"{number}. {heading}"), *shown]
+        else:
+            absent.append(f"{heading.lower()} ({number})")
     if absent:
         blocks.append(f"This study's ties do not vary enough to show: {', '.join(absent)}.")
     return Section("factors", "Which contacts live nearby", blocks)
 
 
-def _single(name: str, ties: pd.DataFrame, factor: Factor) -> list[Block]:
-    table = distances_by(ties, factor)
+def _pool_note(table: pd.DataFrame) -> str:
+    pooled = table.filter(["group", "contact_type"]).eq(OTHER).any(axis=None)
+    return (
+        f" “{OTHER.capitalize()}” pools the groups not shown, some of which have too few users."
+        if pooled
+        else ""
+    )
+
+
+def _single(name: str, ties: pd.DataFrame, factors: dict[str, Factor]) -> list[Block]:
+    table = distances_by(ties, factors[name])
     if len(table) < 2 and name != "contact_type":
         return []
     heading, description = _DESCRIPTIONS[name]
@@ -95,7 +107,7 @@ def _single(name: str, ties: pd.DataFrame, factor: Factor) -> list[Block]:
     slug = name.replace("_", "-")
     return [
         Chart(slug, f"Distance by {description.split('. ')[0]}.", figure, half=True),
-        Table(slug, f"Ties by {description}.", table, columns, half=True),
+        Table(slug, f"Ties by {description}.{_pool_note(table)}", table, columns, half=True),
     ]
 
 
@@ -104,10 +116,7 @@ def _crossed(name: str, ties: pd.DataFrame, factors: dict[str, Factor]) -> list[
     present = [group for group in (*factors[name].names, OTHER) if group in set(table["group"])]
     if len(present) < 2:
         return []
-    caption = (
-        f"The share of contacts who are local, with the number of ties, by {_CROSSED[name]}. "
-        "A dash is a cell with no ties, or too few users to show."
-    )
+    caption = f"The share of ties that are local, by {_CROSSED[name]}.{_pool_note(table)}"
     cells = table["local"].map(percent) + " of " + table["ties"].map(count)
     grid = cells.set_axis(pd.MultiIndex.from_frame(table[["contact_type", "group"]])).unstack(sort=False)
     columns: Columns = {

@@ -1,5 +1,7 @@
 """The most local words, and where their users are."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -7,7 +9,7 @@ from matplotlib.figure import Figure
 from geoloc.arrays import Ints
 from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.charts import FULL_INCHES, WARM
-from geoloc.reporting.located import Located
+from geoloc.reporting.located import Located, Outcome
 from geoloc.reporting.maps import Frame, draw_dots
 from geoloc.reporting.page import Block, Chart, Columns, Section, Table, count
 from geoloc.reporting.posts import read_posts
@@ -15,65 +17,79 @@ from geoloc.schemas.scores import MIN_USERS_SHOWN
 from geoloc.schemas.study import Study
 
 MOST_POSTS = 1_000_000
-_LISTED, _MAPPED, _ACROSS = 15, 9, 3
+_CONSIDERED, _LISTED, _TRIED, _MAPPED, _ACROSS = 40, 15, 14, 9, 3
 _CELL_DEGREES = 2
 
 
-def local_words(study: Study, keys: Ints, located: Located, frame: Frame | None) -> Section | None:
+def local_words(study: Study, keys: Ints, located: Located, towns: pd.DataFrame | None) -> Section | None:
+    """`towns` are those with enough users to be named."""
     query = "SELECT word, geonames_id, users, c, alpha FROM local_words WHERE users >= ? ORDER BY score DESC"
-    rows = study.connection.execute(query, (MIN_USERS_SHOWN,)).fetchmany(_LISTED)
+    rows = study.connection.execute(query, (MIN_USERS_SHOWN,)).fetchmany(_CONSIDERED)
     if not rows:
         return None
     words = pd.DataFrame(rows, columns=["word", "geonames_id", "users", "c", "alpha"])
-    # The fitted centre can be one prolific user's home, so its town stands for it.
-    towns = gazetteer().describe(gazetteer().find(words["geonames_id"].to_numpy()))
-    words["town"] = towns["name"] + (", " + towns["region_name"].fillna(towns["country_name"]))
-    words[["lat", "lon"]] = towns[["lat", "lon"]]
+    # The fitted centre can be one prolific user's home, so its town stands for it, or else its region.
+    centres = gazetteer().describe(gazetteer().find(words.pop("geonames_id").to_numpy()))
+    named = _points(centres).isin([] if towns is None else _points(towns))
+    region = centres["region_name"].fillna(centres["country_name"])
+    words["centre"] = (centres["name"] + ", " + region).where(named, region)
+    words[["lat", "lon"]] = centres[["lat", "lon"]].where(named, axis="index")
 
-    blocks: list[Block] = [
-        "A word is local when its use falls away from a centre as C / d^α, with d "
-        "in miles (Cheng, Caverlee and "
-        "Lee 2010). The larger α is, the tighter the word."
-    ]
-    if frame is not None:
-        mapped = words[frame.holds(words["lat"].to_numpy(), words["lon"].to_numpy())].head(_MAPPED)
-        if len(mapped):
-            blocks.append(_maps(study, keys, located, frame, mapped))
     columns: Columns = {
         "word": "Word",
-        "town": "Centre",
+        "centre": "Centre",
         "users": ("Users", count),
         "c": ("C", "{:.3g}".format),
         "alpha": ("α", "{:.2f}".format),
     }
-    blocks.append(Table("local-words", "The most local words.", words, columns))
+    caption = "The most local words. Where the town at the centre has too few users, its region is given."
+    blocks: list[Block] = [
+        "A word is local when its use falls away from a centre as C·d⁻ᵅ, with d in miles (Cheng, Caverlee "
+        "and Lee 2010). The larger α is, the tighter the word.",
+        *([] if towns is None else _maps(study, keys, located, Frame.around(towns), words)),
+        Table("local-words", caption, words.head(_LISTED), columns),
+    ]
     return Section("words", "Local words", blocks)
 
 
-def _maps(study: Study, keys: Ints, located: Located, frame: Frame, words: pd.DataFrame) -> Chart:
+def _points(places: pd.DataFrame) -> pd.Series:
+    return pd.Series(list(places[["lat", "lon"]].round(5).itertuples(index=False, name=None)))
+
+
+def _maps(study: Study, keys: Ints, located: Located, frame: Frame, words: pd.DataFrame) -> list[Block]:
+    # Each centre's best word first, or one large city would fill every map.
+    words = words.iloc[np.argsort(words.groupby("centre").cumcount().to_numpy(), kind="stable")].head(_TRIED)
     posts = read_posts(study, keys, [[word] for word in words["word"]], MOST_POSTS)
-    rows = -(-len(words) // _ACROSS)
-    map_inches = FULL_INCHES / _ACROSS * frame.height_per_width
-    figure = Figure((FULL_INCHES, rows * (map_inches + 0.3)))
-    for at, word in enumerate(words.itertuples()):
-        left, bottom = at % _ACROSS / _ACROSS, 1 - (at // _ACROSS + 1) / rows
-        axes = figure.add_axes(
-            (left + 0.005, bottom, 1 / _ACROSS - 0.01, map_inches / (map_inches + 0.3) / rows)
-        )
-        frame.draw_land(axes, 210)
-        cells = word_cells(located.town[np.unique(posts.user[posts.has_term[:, at]])])
-        if len(cells):
-            draw_dots(axes, frame, cells, 260 / cells["users"].max())
-        axes.plot(frame.x(np.array(word.lon)), word.lat, "+", color=WARM, markersize=9, markeredgewidth=1.5)
-        title = f"{word.word} · {word.town}"
-        axes.set_title(title if len(title) < 46 else title[:44] + "…", loc="left", size=9, pad=2)
+    # Known homes only: an estimate may rest on these very words.
+    home_town = np.where(located.outcome == Outcome.KNOWN, located.town, -1)
+    maps = []
+    for word, used in zip(words.itertuples(), posts.has_term.T, strict=True):
+        cells = word_cells(home_town[np.unique(posts.user[used])])
+        if frame.holds(cells["lat"].to_numpy(), cells["lon"].to_numpy()).any():
+            maps.append((word, cells))
+    if not maps:
+        return []
     sample = f", in a sample of {len(posts.user):,} posts" if posts.is_sample else ""
     caption = (
-        f"Each word's centre (+), and circles where at least {MIN_USERS_SHOWN} of "
-        "its users live within a cell "
-        f"of {_CELL_DEGREES} degrees{sample}. Each map has its own scale of circles."
+        f"Each word's centre (+), and a circle for each cell of {_CELL_DEGREES} degrees where at least "
+        f"{MIN_USERS_SHOWN} of its users have a known home{sample}. Each map has its own scale of circles."
     )
-    return Chart("word-maps", caption, figure)
+    return [Chart("word-maps", caption, _draw(frame, maps[:_MAPPED]))]
+
+
+def _draw(frame: Frame, maps: list[tuple[Any, pd.DataFrame]]) -> Figure:
+    rows = -(-len(maps) // _ACROSS)
+    map_inches = FULL_INCHES / _ACROSS * frame.height_per_width
+    figure = Figure((FULL_INCHES, rows * (map_inches + 0.3)))
+    size = (1 / _ACROSS - 0.02, map_inches / (map_inches + 0.3) / rows)
+    for at, (word, cells) in enumerate(maps):
+        axes = figure.add_axes((at % _ACROSS / _ACROSS, 1 - (at // _ACROSS + 1) / rows, *size))
+        frame.draw_land(axes, 210)
+        draw_dots(axes, frame, cells, 260 / cells["users"].max())
+        axes.plot(frame.x(np.array(word.lon)), word.lat, "+", color=WARM, markersize=9, markeredgewidth=1.5)
+        title = f"{word.word} · {word.centre}"
+        axes.set_title(title if len(title) < 46 else title[:44] + "…", loc="left", size=9, pad=3)
+    return figure
 
 
 def word_cells(towns: Ints) -> pd.DataFrame:

@@ -1,0 +1,132 @@
+import bz2
+import csv
+import gzip
+import io
+import lzma
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from geoloc.errors import InputError
+from geoloc.tables import delimited, read_ids, read_table
+
+PLAIN = 'id,location\n007,"Austin, TX"\n8,NA\n'
+ROWS = [["007", "Austin, TX"], ["8", "NA"]]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN,
+        PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace("\n", "\r"),
+        PLAIN.encode("utf-8-sig"),
+        PLAIN.encode("utf-16"),
+        gzip.compress(PLAIN.encode()),
+        bz2.compress(PLAIN.encode()),
+        lzma.compress(PLAIN.encode()),
+        "id;Location \n007;Austin, TX\n\n8;NA",
+        "id\tLOCATION\t\n007\tAustin, TX\t\n8\tNA\t\n",
+        'id, location\n007, "Austin, TX"\n8, NA\n',
+        "Location\n\n" + PLAIN,
+        "sep=,\n" + PLAIN,
+        'id,location\n007,"Austin, TX"\nid,location\n8,NA\n',
+        '{"id": "007", "location": "Austin, TX"}\n{"id": 8, "location": "NA"}\n',
+    ],
+)
+def test_every_dialect_gives_the_same_cells(saved, content):
+    table = read_table(saved(content), ["location"])
+    assert list(table.columns) == ["id", "location"]
+    assert table.to_numpy().tolist() == ROWS
+
+
+def test_a_table_of_one_column_keeps_its_commas_and_empty_rows(saved):
+    table = read_table(saved('location\nAustin, TX\n\n"Paris, France"\n'), ["location"])
+    assert table["location"].tolist() == ["Austin, TX", "", "Paris, France"]
+
+
+def test_stray_quotes_in_an_unquoted_table_do_not_join_rows(saved):
+    table = read_table(saved('id\ttext\n1\t"open\n2\tplain\n3\tclosed"\n'))
+    assert table["text"].tolist() == ['"open', "plain", 'closed"']
+
+
+def test_backslashed_quotes(saved):
+    assert read_table(saved('id,text\n1,"a \\"b\\", c"\n'))["text"].tolist() == ['a "b", c']
+
+
+def test_parquet_keeps_long_ids_beside_gaps(tmp_path):
+    pd.DataFrame({"id": pd.array([1300000000000000001, None], "Int64")}).to_parquet(tmp_path / "t")
+    assert read_ids(tmp_path / "t") == ["1300000000000000001"]
+
+
+@given(
+    st.lists(st.tuples(*[st.text('ab é,;"\n#', max_size=8)] * 2), min_size=1, max_size=30),
+    st.sampled_from(",;\t"),
+    st.integers(1, 200),
+)
+def test_what_csv_writes_is_read_back_wherever_the_blocks_end(tmp_path_factory, cells, separator, block):
+    rows = [[str(number), *pair] for number, pair in enumerate(cells)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows([["id", "x", "y"], *rows])
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    path.write_text(text.getvalue(), "utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK_CHARACTERS", block)
+        patch.setattr(delimited, "MAX_ROW_LINES", 17)
+        table = read_table(path, ["id", "x", "y"])
+    assert table.to_numpy().tolist() == [[cell.strip() for cell in row] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("id,place\n1,a\n", "no column location: its columns are 'id', 'place'"),
+        ("location,location\na,b\n", "two columns named"),
+        ("id,location\n1,a\n2,b,c\n3,d\n", "line 3 cannot be read: too many cells"),
+        ("id,location\n1,São\n".encode("latin-1"), "line 2 cannot be read: not UTF-8"),
+        (gzip.compress(PLAIN.encode())[:-12], "damaged or cut short"),
+        (b"PK\x03\x04rest", "workbook or a zip"),
+        (b"PAR1 and no more", "damaged Parquet"),
+    ],
+)
+def test_refusals_name_the_cause(saved, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read_table(saved(content), ["location"])
+
+
+def test_an_endless_line_is_refused(saved):
+    with pytest.raises(InputError, match="line of over 16 million"):
+        read_table(saved(gzip.compress(b"a" * (24 << 20), 1)))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "007\n12\n007\n",
+        "# test users\n007\n\n 12 \r\n",
+        "User ID\n007\n12\n",
+        "name,user_id\nAnn,'007\nBo,12.0\n",
+        "007\t41.5\t-87.2\n12\t40.1\t-74.0\n",
+    ],
+)
+def test_lists_of_ids(saved, content):
+    assert read_ids(saved(content)) == ["007", "12"]
+
+
+def test_ids_from_python_and_from_r(saved):
+    assert read_ids([7, "007", None, 7]) == ["7", "007"]
+    assert read_ids(saved("99999\n1e+05\n12e45\n")) == ["99999", "100000", "12e45"]
+    with pytest.raises(InputError, match="lost digits"):
+        read_ids([1.3000000000000001e18])
