@@ -4,12 +4,12 @@ import io
 import struct
 import tarfile
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import IO, Any, Literal, Self, cast
 
+from isal import isal_zlib
 from xopen import xopen
 
 from geoloc.etl.ledger import printable
@@ -25,6 +25,7 @@ _MAGIC: dict[bytes, Kind] = {
     b"BZh": "bz2",
     b"\xfd7zXZ\x00": "xz",
     b"\x28\xb5\x2f\xfd": "zst",
+    b"\x50\x2a\x4d\x18": "zst",  # As pzstd starts it.
     _ZIP_MEMBER: "zip",
 }
 
@@ -38,6 +39,7 @@ class Stream(io.RawIOBase):
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks, self._waiting = iter(chunks), memoryview(b"")
+        self._put_back: list[memoryview] = []
         self.damage: str | None = None
 
     @classmethod
@@ -51,7 +53,7 @@ class Stream(io.RawIOBase):
     def read1(self, size: int) -> memoryview:
         try:
             while not self._waiting:
-                self._waiting = memoryview(next(self._chunks))
+                self._waiting = self._put_back.pop() if self._put_back else memoryview(next(self._chunks))
         except StopIteration:
             pass
         except Exception as error:
@@ -72,7 +74,8 @@ class Stream(io.RawIOBase):
         return len(part)
 
     def unread(self, data: bytes) -> None:
-        self._waiting = memoryview(data + self._waiting if self._waiting else data)
+        self._put_back.append(self._waiting)
+        self._waiting = memoryview(data)
 
     def peek(self, size: int) -> bytes:
         head = self.read(size)
@@ -117,6 +120,8 @@ def texts(
         elif kind == "tar" or kind == "zip":
             for member, content, _ in members(kind, stream, name, seekable):
                 yield from texts(content(), member, layers + 1)
+        elif kind == "gz":
+            yield from texts(Stream(_gunzip(stream)), name, layers + 1)
         else:
             with xopen(cast(IO[bytes], stream), "rb", format=kind, threads=0) as inflated:
                 yield from texts(Stream.of(inflated), name, layers + 1)
@@ -162,12 +167,12 @@ class _StrictTarInfo(tarfile.TarInfo):
             ) from error
 
 
-def _lazily(opener: Callable[[Any], Any], entry: Any) -> Stream:
+def open_zip_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Stream:
     """A member that cannot even be opened, being encrypted, say, counts as damaged and costs only itself."""
 
     def chunks() -> Iterator[bytes]:
-        with opener(entry) as file:
-            yield from iter(partial(file.read1, CHUNK_BYTES), b"")
+        with archive.open(entry) as file:
+            yield from iter(partial(file.read, CHUNK_BYTES), b"")
 
     return Stream(chunks())
 
@@ -197,11 +202,7 @@ def _zip_members(file: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(file) as archive:
         for entry in archive.infolist():
             if not entry.is_dir():
-                yield entry.filename, partial(_lazily, archive.open, entry), entry
-
-
-def open_zip_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Stream:
-    return _lazily(archive.open, entry)
+                yield entry.filename, partial(open_zip_member, archive, entry), entry
 
 
 def _zip_members_in_turn(stream: Stream) -> Iterator[Member]:
@@ -211,7 +212,7 @@ def _zip_members_in_turn(stream: Stream) -> Iterator[Member]:
         name = stream.read(name_size + extra_size)[:name_size].decode(errors="replace")
         sized_afterwards = flags & 8
         if method == zipfile.ZIP_DEFLATED and not flags & 1:
-            chunks = _inflate(stream)
+            chunks = _inflate(stream, -15)
         elif method == zipfile.ZIP_STORED and not flags & 1 and (not sized_afterwards or name.endswith("/")):
             chunks = _exactly(stream, size)
         else:
@@ -228,13 +229,19 @@ def _zip_members_in_turn(stream: Stream) -> Iterator[Member]:
         raise EOFError
 
 
-def _inflate(stream: Stream) -> Iterator[bytes]:
-    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+def _inflate(stream: Stream, window_bits: int) -> Iterator[bytes]:
+    """One deflate stream, to the last byte that can be had of it. isal's gzip file drops some when cut."""
+    inflater = isal_zlib.decompressobj(window_bits)
     while not inflater.eof:
-        packed = inflater.unconsumed_tail or stream.read(CHUNK_BYTES)
-        chunk = inflater.decompress(packed, CHUNK_BYTES)
+        packed = inflater.unconsumed_tail or stream.read1(CHUNK_BYTES // 8)
+        chunk = inflater.decompress(packed, 4 * CHUNK_BYTES)
         if not (packed or chunk):
             raise EOFError
         if inflater.eof:
             stream.unread(inflater.unused_data)
         yield chunk
+
+
+def _gunzip(stream: Stream) -> Iterator[bytes]:
+    while stream.peek(1).strip(b"\0"):
+        yield from _inflate(stream, 31)

@@ -50,10 +50,10 @@ def digests(keys: Ints) -> Ints:
 
 
 def inputs_naming(study: Study, keys: Ints) -> list[str]:
-    """The paths of the inputs in which any of these accounts was seen."""
+    """The paths of the files in which any of these accounts was seen."""
     wanted, paths = digests(keys), set()
     for path, seen in study.connection.execute(
-        "SELECT path, digests FROM sightings JOIN inputs USING (input)"
+        "SELECT path, digests FROM sightings JOIN inputs USING (input) WHERE bytes NOT NULL"
     ):
         if path not in paths and np.isin(np.frombuffer(seen, "<u4"), wanted).any():
             paths.add(path)

@@ -132,7 +132,11 @@ class LineReader:
             if format_.matches(fields):
                 if format_.common:
                     self._likely = format_
-                return format_.read(self._batch, self._decode(format_, raw), origin)
+                faults = len(self._bad_records)
+                aside = format_.read(self._batch, self._decode(format_, raw), origin)
+                if aside is EMPTY_RESPONSE and len(self._bad_records) > faults:
+                    raise ValueError(self._bad_records[faults][0])
+                return aside
         if _is_error(fields):
             return ERROR_BODY
         raise ValueError("JSON, but no known kind of post, profile or notice")

@@ -159,7 +159,7 @@ FROM inputs JOIN (
 ) USING (input);
 
 CREATE VIEW ledger_details AS
-SELECT path, detail.key AS detail, sum(detail.value) AS count
+SELECT inputs.path, detail.key AS detail, sum(detail.value) AS count
 FROM inputs JOIN blocks USING (input), json_each(details) AS detail GROUP BY input, detail.key;
 
 CREATE VIEW rejected_lines AS
