@@ -1,15 +1,15 @@
 """Compiled loops, and running them on every core."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
 
+from geoloc.parallel import CORES
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _SLICES_PER_CORE = 16
 
 

@@ -23,7 +23,9 @@ MOST_CONTACTS = 500
 class Contacts:
     """The rows of `users[i]` are `starts[i]:starts[i + 1]`. No feature depends on that user's own home."""
 
-    def __init__(self, evidence: "Evidence", users: Ints, *, located: bool, most: int = MOST_CONTACTS) -> None:
+    def __init__(
+        self, evidence: "Evidence", users: Ints, *, located: bool, most: int = MOST_CONTACTS
+    ) -> None:
         self._evidence, self._ties = evidence, evidence.ties
         wanted = evidence.locations.known if located else np.ones(len(evidence.corpus), bool)
         users = np.asarray(users, np.int64)

@@ -56,6 +56,11 @@ class Locations:
         across_cores(_count_leafs, len(counts), ties.starts, ties.contact, self.known, self.vectors, counts)
         return counts
 
+    @cached_property
+    def locality(self) -> Floats:
+        """Each user's local contact ratio, drawn towards 0.4 where they have few located contacts."""
+        return ((self._leafs[:, 0] + 0.6) / (self._leafs[:, 1] + 1.5)).astype(np.float32)
+
     def leafs(self, contacts: Ints, without: Ints) -> tuple[Ints, Ints]:
         """How many of each contact's own contacts are local to them, and how many are located at all.
 

@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from geoloc.cli.method_options import (
+    ContactSource,
+    LocalWords,
+    LocateContacts,
+    Settings,
+    Triangles,
+    parameters,
+)
+from geoloc.cli.options import Db, Seed
+
+
+def predict(
+    db: Db,
+    method: Annotated[str, Option(metavar="NAME", help="Any method of `estimate`.")] = "hybrid",
+    users: Annotated[Path | None, Option(metavar="FILE", help="Only these users, one id a line.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write a .csv, .tsv, .jsonl or .parquet file.")
+    ] = None,
+    min_confidence: Annotated[
+        float, Option(metavar="P", help="Abstain where the chance of being within 25 miles is lower.")
+    ] = 0.0,
+    pseudonymise: Annotated[
+        bool,
+        Option("--pseudonymise", help="In --out, replace ids by a hash keyed with $GEOLOC_PSEUDONYM_KEY."),
+    ] = False,
+    locate_contacts: LocateContacts = ContactSource.HOMES,
+    triangles: Triangles = False,
+    local_words: LocalWords = None,
+    settings: Settings = None,
+    seed: Seed = 0,
+) -> None:
+    """Estimate a town for each user without a known home.
+
+    The answers replace the study's `estimates` table.
+    """
+    from geoloc.api.predict import predict
+
+    predict(
+        db,
+        method,
+        users=users,
+        out=out,
+        min_confidence=min_confidence,
+        pseudonymise=pseudonymise,
+        locate_contacts=locate_contacts.value,
+        parameters=parameters(settings, triangles, local_words),
+        seed=seed,
+    )

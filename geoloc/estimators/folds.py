@@ -1,0 +1,56 @@
+"""Hiding known homes, and having the methods find them again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geoloc.arrays import Floats, Ints
+from geoloc.errors import NotEnoughDataError
+from geoloc.estimators.registry import Factory
+from geoloc.features.evidence import Evidence
+from geoloc.progress import progress
+
+
+@dataclass
+class Fold:
+    """What the methods made of one set of hidden users."""
+
+    users: Ints
+    located_contacts: Ints
+    towns: dict[str, Ints] = field(default_factory=dict)
+    confidence: dict[str, Floats | None] = field(default_factory=dict)
+    models: dict[str, dict[str, Any]] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    local_words: pd.DataFrame | None = None
+
+
+def split(users: Ints, folds: int, seed: int) -> list[Ints]:
+    if len(users) < folds:
+        raise NotEnoughDataError(f"{folds} folds need as many test users, and there are {len(users)}.")
+    shuffled = np.random.default_rng(seed).permutation(users)
+    return [np.sort(shuffled[fold::folds]) for fold in range(folds)]
+
+
+def run_fold(evidence: Evidence, hidden: Ints, methods: Mapping[str, Factory]) -> Fold:
+    return run_methods(evidence.hiding(hidden), hidden, methods)
+
+
+def run_methods(visible: Evidence, hidden: Ints, methods: Mapping[str, Factory]) -> Fold:
+    """No method is handed anything but `visible`, from which the hidden homes are gone."""
+    fold = Fold(hidden, visible.located_contacts(hidden).counts)
+    for name, factory in methods.items():
+        with progress(name):
+            try:
+                method = factory().fit(visible)
+            except NotEnoughDataError as missing:
+                fold.skipped[name] = str(missing)
+                continue
+            estimates = method.predict(hidden)
+        fold.towns[name], fold.confidence[name] = estimates.towns, estimates.confidence
+        fold.models[name] = method.summary()
+        if fold.local_words is None:
+            fold.local_words = method.local_words()
+    return fold

@@ -1,0 +1,117 @@
+"""From a candidate's features to its chances of being right, at several scales."""
+
+import warnings
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+
+from geoloc.arrays import Bools, Floats, Ints
+from geoloc.estimators.hybrid.votes import Candidates
+from geoloc.places.gazetteer import gazetteer
+from geoloc.places.geometry import vector_miles
+
+WITHIN_25, WITHIN_100, WITHIN_400, SAME_REGION, SAME_COUNTRY = SCALES = range(5)
+MERIT = np.array([0.7, 0.2, 0.1, 0, 0], np.float32)
+"""Ranked for 25 miles alone, a miss is often far; for 100 alone, the answer is a field between two cities."""
+
+_MEMBERS = 4
+_LAYERS = (64, 32)
+_ROWS_SEEN = 2_000_000
+_EPOCHS = (3, 10)
+_LEARNING_RATE = 0.003
+_PENALTY = 12_000
+
+
+def hits(towns: Ints, points: Floats, their_towns: Ints) -> Bools:
+    """Whether each town is right about each point, at each of the `SCALES`."""
+    places = gazetteer()
+    miles = vector_miles(places.vectors[towns], points)
+    same = [area[towns] == area[their_towns] for area in (places.region, places.nation)]
+    return np.stack([miles <= 25, miles <= 100, miles <= 400, *same], axis=1)
+
+
+class Ranker:
+    """A committee of small neural networks, calibrated on the users that each member did not see."""
+
+    def __init__(self, candidates: Candidates, features: Floats, labels: Bools, seed: int) -> None:
+        self._scaler = _Scaler(features)
+        features = self._scaler(features)
+        held_out_by = candidates.user % _MEMBERS
+        self._members = []
+        unseen = np.empty(labels.shape, np.float32)
+        for member in range(_MEMBERS):
+            held_out = held_out_by == member
+            network = _train(features[~held_out], labels[~held_out], seed + member)
+            unseen[held_out] = network.predict_proba(features[held_out])
+            self._members.append(network)
+        answers = candidates.winners(unseen @ MERIT)
+        self._calibration = np.array([_platt(unseen[answers, s], labels[answers, s]) for s in SCALES])
+
+    def chances(self, features: Floats) -> Floats:
+        """Candidates × `SCALES`."""
+        if not len(features):
+            return np.empty((0, len(SCALES)))
+        features = self._scaler(features)
+        mean = np.mean([network.predict_proba(features) for network in self._members], axis=0)
+        slope, shift = self._calibration.T
+        return np.asarray(expit(slope * _log_odds(mean) + shift))
+
+
+class _Scaler:
+    """Votes span orders of magnitude: compress each feature around its typical size, then standardise it."""
+
+    def __init__(self, features: Floats) -> None:
+        self._varying = np.flatnonzero(np.ptp(features, axis=0) > 0)
+        sample = features[:: len(features) // 20_000 + 1, self._varying]
+        sizes = [np.median(np.abs(column[column != 0])) if column.any() else 1 for column in sample.T]
+        self._gain = (2 / np.array(sizes)).astype(np.float32)
+        compressed = np.arcsinh(sample * self._gain)
+        # The floor keeps a rare feature from towering over the rest.
+        self._mean, self._spread = compressed.mean(axis=0), np.maximum(compressed.std(axis=0), 0.3)
+
+    def __call__(self, features: Floats) -> Floats:
+        scaled = np.multiply(features[:, self._varying], self._gain, order="C")
+        np.arcsinh(scaled, out=scaled)
+        scaled -= self._mean
+        scaled /= self._spread
+        return np.asarray(scaled)
+
+
+def _train(features: Floats, labels: Bools, seed: int) -> MLPClassifier:
+    network = MLPClassifier(
+        _LAYERS,
+        alpha=_PENALTY / len(features),
+        batch_size=min(int(np.clip(len(features) // 200, 64, 512)), len(features)),
+        max_iter=1,
+        warm_start=True,
+        random_state=np.random.RandomState(seed),
+    )
+    epochs = int(np.clip(_ROWS_SEEN // len(features), *_EPOCHS))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        # scikit-learn answers Ctrl-C with a warning and carries on.
+        warnings.filterwarnings("error", "Training interrupted")
+        try:
+            for epoch in range(epochs):
+                network.set_params(learning_rate_init=_LEARNING_RATE * (1 - epoch / epochs) ** 2)
+                network.fit(features, labels)
+        except UserWarning:
+            raise KeyboardInterrupt from None
+    return network
+
+
+def _log_odds(chances: Floats) -> Floats:
+    return np.asarray(logit(np.clip(chances, 1e-4, 1 - 1e-4)))
+
+
+def _platt(chances: Floats, right: Bools) -> tuple[float, float]:
+    """The slope and shift that make log-odds agree with outcomes."""
+    log_odds = _log_odds(chances).astype(float)
+    # One imagined miss and one imagined hit keep the fit finite where everyone is in one country.
+    model = LogisticRegression(C=100).fit(
+        np.append(log_odds, [-3, 3])[:, None], np.append(right, [False, True])
+    )
+    return max(model.coef_[0, 0], 0.1), model.intercept_[0]

@@ -1,0 +1,63 @@
+"""What the network methods of one fold learn in common: edges, p(d), the stranger term and the tree."""
+
+from functools import cache, cached_property
+
+import numpy as np
+
+from geoloc.arrays import Floats, Ints
+from geoloc.errors import NotEnoughDataError
+from geoloc.estimators.network.curves import Curve, fit_curve
+from geoloc.estimators.network.scoring import STEP_MILES, TownSums, count_pairs
+from geoloc.estimators.network.tie_strength import TieStrength
+from geoloc.features.evidence import Evidence
+
+MIN_EDGES = 30
+MOST_EDGES = 500_000
+SAME_TOWN_MILES = 2.0
+_PAIR_SAMPLE = 3000, 10_000
+
+
+class Training:
+    """The edges from `users`, whose homes are visible, to their located contacts."""
+
+    def __init__(self, evidence: Evidence, users: Ints, most_edges: int = MOST_EDGES) -> None:
+        self._evidence = evidence
+        self.edges = evidence.sample_of_edges(users, most_edges)
+        if len(self.edges) < MIN_EDGES:
+            raise NotEnoughDataError(
+                f"It needs {MIN_EDGES} ties from users with a home to located contacts,"
+                f" and the study has {len(self.edges)} to train on."
+            )
+        self._strangers = np.flatnonzero(evidence.locations.known & (evidence.ties.degree > 0))
+        self.tie_strength = cache(self._tie_strength)
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Training":
+        return evidence.shared(cls, lambda: cls(evidence, evidence.training))
+
+    @cached_property
+    def _pairs(self) -> Floats:
+        """stgrEdges: the edges that could have existed at each distance, counted on a sample of each end."""
+        evidence, targets = self._evidence, np.unique(self.edges.user)
+        some, others = (
+            evidence.sample(targets, _PAIR_SAMPLE[0]),
+            evidence.sample(self._strangers, _PAIR_SAMPLE[1]),
+        )
+        counts = count_pairs(evidence.home_vectors(some), evidence.locations.vectors[others])
+        return counts * (len(targets) / len(some) * len(self._strangers) / len(others))
+
+    def curve(self, edges: np.ndarray | slice) -> Curve:
+        return fit_curve(self.edges.miles[edges], self.edges.user[edges], self._pairs)
+
+    @cached_property
+    def overall_curve(self) -> Curve:
+        return self.curve(slice(None))
+
+    def _tie_strength(self, leafs: bool, triangles: bool, quantiles: int) -> TieStrength:
+        return TieStrength(self.edges, leafs=leafs, triangles=triangles, quantiles=quantiles)
+
+    @cached_property
+    def log_stranger(self) -> TownSums:
+        """log pStgrs: the sum over all located users of log(1 - p(d))."""
+        table = np.log1p(-self.overall_curve(np.maximum(STEP_MILES, SAME_TOWN_MILES)))
+        return TownSums(self._evidence.located_town[self._strangers], table)

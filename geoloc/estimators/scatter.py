@@ -1,0 +1,29 @@
+"""Accounts that have no one place."""
+
+import numpy as np
+
+from geoloc.arrays import Bools, Ints
+from geoloc.estimators.network.scoring import town_vectors
+from geoloc.features.evidence import Evidence
+from geoloc.places.geometry import vector_miles
+
+MIN_AUDIENCE = 25
+MIN_FOLLOWERS_PER_FRIEND = 5
+MAX_SHARE_NEARBY = 0.2
+NEARBY_MILES = 100
+
+
+def has_no_single_place(evidence: Evidence, users: Ints, towns: Ints) -> Bools:
+    """Movers, and accounts that broadcast to an audience of which little is near their estimated town."""
+    ties = evidence.ties
+    flagged = evidence.corpus.mover[users]
+    broadcasting = np.flatnonzero(
+        (ties.degree[users] >= MIN_AUDIENCE)
+        & (ties.followers[users] >= MIN_FOLLOWERS_PER_FRIEND * (ties.following[users] + 1))
+    )
+    audience = evidence.located_contacts(users[broadcasting])
+    account = np.repeat(np.arange(len(broadcasting)), audience.counts)
+    nearby = vector_miles(town_vectors()[towns[broadcasting][account]], audience.vectors) <= NEARBY_MILES
+    few_nearby = np.bincount(account, nearby, len(broadcasting)) < MAX_SHARE_NEARBY * audience.counts
+    flagged[broadcasting] |= few_nearby & (audience.counts >= MIN_AUDIENCE)
+    return flagged
