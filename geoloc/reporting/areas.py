@@ -197,7 +197,7 @@ def _first_days(days: Ints, per: str | None) -> Ints:
     if per == "month":
         return days.astype("datetime64[D]").astype("datetime64[M]").astype("datetime64[D]").astype(np.int32)
     if per == "week":
-        return np.maximum(days - (days + _THURSDAY) % 7, 0)
+        return np.asarray(np.maximum(days - (days + _THURSDAY) % 7, 0))
     return days if per else np.zeros(len(days), np.int32)
 
 

@@ -84,7 +84,7 @@ def pool_overlapping(cells: Ints, groups: Sequence[Ints], least: int = MIN_USERS
     """
     codes, _ = pd.factorize(cells, sort=True)
     counts = np.stack([distinct(codes, members) for members in groups], axis=1)
-    pooled = _lacking(counts, least).any(axis=1)
+    pooled = np.asarray(_lacking(counts, least).any(axis=1))
     for _ in groups:
         inside = pooled[codes]
         pool = np.array([[np.count_nonzero(pd.unique(members[inside]) >= 0) for members in groups]])

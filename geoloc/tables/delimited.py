@@ -90,13 +90,11 @@ def _parse(lines: list[str], stop: int, number: int, layout: Layout, form: Form)
         stop = at
 
     columns = {name: cells[at :: layout.width] for name, at in layout.columns.items()}
-    undecoded = {row for column in columns.values() for row in _mend_undecoded(column)}
+    undecoded = {starts[i] for column in columns.values() for i in _mend_undecoded(column)}
     index = np.arange(stop) if isinstance(starts, range) else np.array(starts, np.int64)
     frame = pd.DataFrame(columns, index=index + number, dtype="str").apply(lambda cells: cells.str.strip())
-    for row in sorted(undecoded):
-        line = _UNDECODED.sub("\ufffd", lines[starts[row]])
-        rejected.append((number + starts[row], "not UTF-8 text", line))
-    frame = frame.drop([number + starts[row] for row in undecoded]) if undecoded else frame
+    rejected += [(number + at, "not UTF-8 text", lines[at]) for at in sorted(undecoded)]
+    frame = frame.drop([number + at for at in undecoded]) if undecoded else frame
     if layout.header and len(layout.columns) > 1:  # files that were joined end to end
         names = [layout.header[at] for at in layout.columns.values()]
         repeated = (frame == pd.Series(names, frame.columns)).all(axis="columns")

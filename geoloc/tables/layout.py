@@ -106,15 +106,22 @@ def find_layout(lines: Sequence[str], form: Form, source: str) -> Layout:
         separator = ""  # with no name to look for, a lone cell right above the rows is taken for their header
     width = shapes[separator][0] if separator else 1
 
+    def is_title(at: int, line: str) -> bool:
+        cells = split(line, separator)
+        return (len(cells) != width or not any(cells[1:])) if separator else lines[at + 1 : at + 2] == [""]
+
+    at, line = next((row for row in body if not is_title(*row)), body[0])
     if named := _find_header(rows[:_TITLE_LINES], form, shapes, separator):
-        at, header, separator = named
-        return Layout(separator, at + 1, len(header), form.columns(header, source), header)
-    full = (row for row in body if len(cells := split(row[1], separator)) == width and any(cells[1:]))
-    at, line = next(full, body[0])
+        header_at, header, parted_by = named
+        # Among the rows, one cell that reads "user" may well be data.
+        if header_at <= at or len(form.match(header)) > 1 or not form.order:
+            return Layout(parted_by, header_at + 1, len(header), form.columns(header, source), header)
     first = [cell.strip() for cell in split(line, separator)]
     later = [split(line, separator) for row, line in body if row > at]
     if not form.order or _looks_like_header(first, later, form):
         return Layout(separator, at + 1, width, form.columns(first, source), first)
+    if len(form.order) == 1 and width > 1 and (not later or separator == " "):
+        raise InputError(f"{source}, line {at + 1} has several values: give one a line, or add a header.")
     if width < len(form.required):
         raise InputError(
             f"{source} has neither a header nor the columns {', '.join(form.required)}: "

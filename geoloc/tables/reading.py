@@ -11,11 +11,12 @@ from contextlib import nullcontext
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TypeAlias, cast
 
 import msgspec
 import pandas as pd
-from xopen import xopen
+from isal.igzip_lib import IsalError
+from xopen import xopen, zstd  # type: ignore[attr-defined]
 
 from geoloc.errors import InputError, MissingExtraError
 from geoloc.progress import progress
@@ -23,7 +24,7 @@ from geoloc.tables.delimited import Chunk, Rejected, blocks_of_lines, read_delim
 from geoloc.tables.layout import Form
 from geoloc.tables.values import as_ids, as_text
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 """A path ("-" is standard input), or the table itself."""
 
 USER_ID = (
@@ -31,6 +32,7 @@ USER_ID = (
     *("node_id", "node", "id_str", "id", "user_ids", "users", "ids", "username", "screen_name", "handle"),
 )
 _ROWS_AT_ONCE = 500_000
+_DAMAGE: Any = (EOFError, OSError, UnicodeError, lzma.LZMAError, zlib.error, IsalError, zstd.ZstdError)
 _NOT_TABLES = {
     b"PK\x03\x04": "a workbook or a zip archive: save or unpack it as CSV",
     b"\xd0\xcf\x11\xe0": "a workbook: save it as CSV",
@@ -87,7 +89,7 @@ def read_chunks(source: Source, form: Form) -> Iterator[Chunk]:
     except OSError as error:
         raise InputError(f"Cannot read {name}: {str(error.strerror).lower()}.") from error
     with opened as file:
-        raw = cast("io.BufferedReader", file if hasattr(file, "peek") else io.BufferedReader(file))  # type: ignore[type-var]
+        raw = cast("io.BufferedReader", file if hasattr(file, "peek") else io.BufferedReader(file))
         if raw.peek(4).startswith(b"PAR1"):
             yield from _read_parquet(raw, form, name)
             return
@@ -113,15 +115,8 @@ def _read_text(raw: BinaryIO, form: Form, name: str) -> Iterator[Chunk]:
         first = next(blocks, [])
         is_json = next(filter(str.strip, first), "").lstrip().startswith('{"')
         yield from (_read_json_lines if is_json else read_delimited)(chain([first], blocks), form, name)
-    except (EOFError, OSError, UnicodeError, lzma.LZMAError, zlib.error, *_codec_errors()) as error:
+    except _DAMAGE as error:
         raise InputError(f"{name} is damaged or cut short ({error}).") from error
-
-
-def _codec_errors() -> tuple[type[Exception], ...]:
-    from isal.igzip_lib import IsalError
-    from xopen import zstd  # type: ignore[attr-defined]
-
-    return IsalError, zstd.ZstdError
 
 
 def _read_json_lines(blocks: Iterator[list[str]], form: Form, name: str) -> Iterator[Chunk]:

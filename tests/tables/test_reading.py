@@ -125,6 +125,16 @@ def test_lists_of_ids(saved, content):
     assert read_ids(saved(content)) == ["007", "12"]
 
 
+def test_an_id_that_reads_like_a_header_is_an_id(saved):
+    assert read_ids(saved("ann\nuser\nbo\n")) == ["ann", "user", "bo"]
+
+
+@pytest.mark.parametrize("content", ["1, 2, 3\n", "1 2\n3 4\n"])
+def test_several_ids_on_a_line_are_refused(saved, content):
+    with pytest.raises(InputError, match="line 1 has several values"):
+        read_ids(saved(content))
+
+
 def test_ids_from_python_and_from_r(saved):
     assert read_ids([7, "007", None, 7]) == ["7", "007"]
     assert read_ids(saved("99999\n1e+05\n12e45\n")) == ["99999", "100000", "12e45"]
