@@ -1,9 +1,11 @@
 """Who posted, when, and whether a post has a term in it. No text leaves this module."""
 
 import re
+import sqlite3
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,8 +55,7 @@ def read_posts(
     users, days, found = [np.empty(0, np.int32)], [np.empty(0, np.int32)], [np.empty((0, len(topics)), bool)]
     with progress("Reading posts", last, "posts") as advance:
         for start in range(1, last + 1, _ROWS_AT_ONCE):
-            bounds = {"start": start, "stop": start + length}
-            authors, dates, *marks = study.connection.execute(query, bounds).fetchone()
+            authors, dates, *marks = _row(study, query, {"start": start, "stop": start + length})
             if authors:
                 users.append(index.get_indexer(np.fromstring(authors, np.int64, sep=",")).astype(np.int32))
                 days.append(np.fromstring(dates, np.int32, sep=","))
@@ -62,6 +63,15 @@ def read_posts(
                 found.append(hits.reshape(len(topics), len(days[-1])).T)
             advance(_ROWS_AT_ONCE)
     return Posts(np.concatenate(users), np.concatenate(days), np.concatenate(found), length < _ROWS_AT_ONCE)
+
+
+def _row(study: Study, query: str, parameters: dict[str, int]) -> Any:
+    try:
+        return study.connection.execute(query, parameters).fetchone()
+    except sqlite3.OperationalError as error:
+        if "user-defined function" in str(error):  # how Ctrl-C comes out when it lands in has_term
+            raise KeyboardInterrupt from None
+        raise
 
 
 def term_matcher(terms: Sequence[str]) -> Callable[[str], bool]:
