@@ -20,6 +20,7 @@ from geoloc.etl.import_facts import load_table
 from geoloc.etl.ledger import COUNTS, Loaded
 from geoloc.etl.sources import find_sources
 from geoloc.schemas.study import Study, open_study
+from geoloc.tables import read_table
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,8 @@ def load(
     home_source: HomeSource | None = None,
     min_geotags: int | None = None,
     max_spread_miles: float | None = None,
+    prefer: str | Iterable[str] | None = None,
+    overrides: File | pd.DataFrame | None = None,
     since: str | date | None = None,
     until: str | date | None = None,
     languages: str | Iterable[str] = (),
@@ -56,7 +59,8 @@ def load(
 
     A home is the median of at least `min_geotags` (3) geotags, unless their median distance from it is over
     `max_spread_miles` (50). `home_source` is "geotags", "profiles" or "both"; by default profiles serve only
-    where there is no other home. The study remembers these three.
+    where there is no other home. `prefer` and `overrides` guide the geocoding of profiles, as in `geocode`.
+    The study remembers these five.
 
     The filters keep posts from `since` on, from before `until`, in `languages`, or with a geotag, and
     `text=False` keeps none of their words. Every load into one study must give the same filters.
@@ -73,6 +77,7 @@ def load(
     sources = find_sources([path for each in dumps for path in _listed(each)], Path(db))
     filters = make_filters(since, until, languages, geotagged_only, text)
     rules = _checked(source=home_source, min_geotags=min_geotags, max_spread_miles=max_spread_miles)
+    geocoding = _geocoding(prefer, overrides)
     if not (sources or tables or Path(db).exists()):
         raise UsageError("There is nothing to load: name dumps, or a table with an option such as --homes.")
 
@@ -81,8 +86,6 @@ def load(
             if sources or tables:
                 _require_filters(study, filters)
             inputs = [load_table(study, option, table, filters) for option, table in tables]
-            if tables:
-                _set_rules(study, rules)
         from_dumps = load_dumps(study, sources, filters, workers, scheduler)
         # A stray file in a folder of dumps is worth a warning, and no more.
         useful = {
@@ -97,13 +100,16 @@ def load(
         if failures and not study.value("SELECT 1 FROM blocks"):
             raise InputError(failures[0])
         with study.transaction():
-            _set_rules(study, rules)
+            _change_setting(study, "home_rules", {**msgspec.to_builtins(home_rules(study)), **rules})
+            _change_setting(study, "geocoder", {**(study.setting("geocoder") or {}), **geocoding})
         changed = study.setting("unfinished")
         finish(study)
         if changed:
             _record(study)
         _warn(study, inputs, failures[:1])
         if failures:
+            if len(inputs) > len(failures):
+                log.warning("The other inputs are loaded.")
             raise InputError(failures[0])
         return _ledger(study, inputs)
 
@@ -124,12 +130,25 @@ def _checked(**rules: Any) -> dict[str, Any]:
     return rules
 
 
-def _set_rules(study: Study, given: dict[str, Any]) -> None:
-    stored = home_rules(study)
-    rules = msgspec.structs.replace(stored, **given)
-    if rules != stored or study.setting("home_rules") is None:
+def _geocoding(prefer: str | Iterable[str] | None, overrides: File | pd.DataFrame | None) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    if prefer is not None:
+        settings["prefer"] = [area for area in ([prefer] if isinstance(prefer, str) else prefer) if area]
+    if overrides is not None:
+        settings["overrides"] = (
+            read_table(overrides, ["text", "place"])[["text", "place"]].to_numpy().tolist()
+        )
+    if settings:
+        from geoloc.places.geocoder import Geocoder
+
+        Geocoder(**settings)  # Refuses an unknown place before anything is stored.
+    return settings
+
+
+def _change_setting(study: Study, name: str, value: dict[str, Any]) -> None:
+    if value != study.setting(name):
         study.unsettle()
-        study.save_setting("home_rules", rules)
+        study.save_setting(name, value)
 
 
 def _require_filters(study: Study, filters: Filters) -> None:
@@ -146,7 +165,11 @@ def _require_filters(study: Study, filters: Filters) -> None:
 def _record(study: Study) -> None:
     rows = study.connection.execute("SELECT path, option, bytes, hash FROM inputs ORDER BY path")
     inputs = [dict(zip(("path", "option", "bytes", "hash"), row, strict=True)) for row in rows]
-    parameters = {**study.setting("home_rules"), "filters": study.setting("filters")}
+    parameters = {
+        **study.setting("home_rules"),
+        **study.setting("geocoder"),
+        "filters": study.setting("filters"),
+    }
     parameters["home_source"] = study.setting("home_source")
     del parameters["source"]
     study.record_run("etl", parameters, inputs=inputs)

@@ -51,6 +51,13 @@ def etl(
             help="A user whose median geotag is further from their centre is a mover. Default: 50.",
         ),
     ] = None,
+    prefer: Annotated[
+        list[str] | None,
+        Option(metavar="AREA", help="In profiles, places here win over their namesakes. May be repeated."),
+    ] = None,
+    overrides: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of text, place: your own readings of profiles.")
+    ] = None,
     since: Annotated[
         str | None, Option(metavar="DATE", help="Keep posts from this date or time on (UTC).")
     ] = None,
@@ -71,7 +78,8 @@ def etl(
     """Load dumps and tables into a study, then derive edges, homes, places and contacts.
 
     Formats and compression are recognised by themselves. Run again, it skips what is loaded and carries on
-    where it stopped. The study remembers the home options, and needs the same filters every time.
+    where it stopped. The study remembers the options for homes and profiles, and needs the same filters
+    every time.
     """
     from geoloc.api.load import load
 
@@ -87,6 +95,8 @@ def etl(
         home_source=home_source,
         min_geotags=min_geotags,
         max_spread_miles=max_spread_miles,
+        prefer=prefer,
+        overrides=overrides,
         since=since,
         until=until,
         languages=lang or (),

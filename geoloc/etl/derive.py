@@ -50,8 +50,8 @@ def _derive(study: Study) -> None:
         handles = Handles(connection)
         with collector_paused():
             profiles, locations = _profiles(connection)
-            advance(1)
-            graph = Graph(connection, handles, profiles["user"])
+        advance(1)
+        graph = Graph(connection, handles, profiles["user"])
         corpus = Corpus.of(len(graph.keys), **graph.arrays)
         advance(1)
         _add_profiles(study, graph, corpus, profiles, locations)
@@ -107,9 +107,9 @@ def _add_profiles(
         getattr(corpus, field)[users] = profiles[field]
     if len(locations) == 1:
         return
-    from geoloc.places.geocoder import geocode_strings
+    from geoloc.places.geocoder import Geocoder
 
-    places = geocode_strings(locations[1:])
+    places = Geocoder(**study.setting("geocoder") or {}).table(locations[1:])
     study.replace_rows("geocoded", places.sort_values("text"))
     stated = profiles["location"] > 0
     users, rows = users[stated], profiles["location"][stated] - 1

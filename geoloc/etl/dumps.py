@@ -31,7 +31,6 @@ class _Input:
     unchanged: bool
     """Since its blocks in the ledger were loaded, so they need no second look."""
     seen: set[tuple[str, int]] = field(default_factory=set)
-    refused: bool = False
 
 
 def load_dumps(
@@ -127,7 +126,7 @@ class _Loader:
         for member, number, size, digest in self._study.connection.execute(query, (input_,)):
             known[member][member, number] = (size, digest)
         for content, position in divide(each.source):
-            if each.refused:
+            if each.loaded.refused:
                 return
             if isinstance(content, Block):
                 key = (content.member, content.number)
@@ -148,7 +147,7 @@ class _Loader:
         for piece in task.pieces:
             self._spool.release(piece.content)
         # Work that was under way when its input proved to be past a limit. The rest of such a task is redone.
-        late = {piece.input for piece in task.pieces if self._inputs[piece.input].refused}
+        late = {piece.input for piece in task.pieces if self._inputs[piece.input].loaded.refused}
         if late:
             done = worker.run(
                 replace(task, pieces=[piece for piece in task.pieces if piece.input not in late])
@@ -168,8 +167,10 @@ class _Loader:
                 if entry.tally:
                     ledger.record(study, entry, entry.tally)
                     each.loaded.tally.add(entry.tally)
-            for input_ in done.refused:
-                self._inputs[input_].refused = True
+            for input_, entry in done.refused.items():
+                loaded = self._inputs[input_].loaded
+                loaded.refused, where = True, _name(loaded, entry.member)
+                loaded.failure = f"{where} {entry.problem}, which is past the limit, so no more was read."
             self.finish_before(task.pieces[-1].input)
         if done.database:
             connection.execute("DETACH batch")
@@ -197,27 +198,24 @@ def _finish(study: Study, each: _Input) -> None:
         if not each.unchanged and (member, number) not in each.seen:
             ledger.remove_block(study, loaded.input, member, number)
         elif number == PROBLEM:
-            loaded.problems.append(f"{f'{member} in ' if member else ''}{loaded.path} {problem}")
+            loaded.problems.append(f"{_name(loaded, member)} {problem}")
         else:
             digest.update(f"{block_hash}".encode())
             usable += count
     if not usable:
-        loaded.failure = f"{loaded.path} has nothing usable: {_looks(study, loaded)}."
+        loaded.failure = loaded.failure or f"{loaded.path} has nothing usable: {_looks(study, loaded)}."
         if not study.value("SELECT 1 FROM sightings WHERE input = ?", loaded.input):
             ledger.remove_input(study, loaded.input)
-    if each.refused:
-        loaded.refused = True
-        loaded.failure = f"{loaded.problems.pop()}, which is past the limits, so the rest of it was not read."
+    # Without its time, a file that failed is looked at afresh.
+    state = (each.source.size, None if loaded.failure else each.source.changed_ns, not loaded.failure)
     connection.execute(
-        "UPDATE inputs SET bytes = ?, changed_ns = ?, hash = ?, finished = ? WHERE input = ?",
-        (
-            each.source.size,
-            each.source.changed_ns,
-            f"blocks:{digest.hexdigest()}",
-            not loaded.failure,
-            loaded.input,
-        ),
+        "UPDATE inputs SET bytes = ?, changed_ns = ?, finished = ?, hash = ? WHERE input = ?",
+        (*state, f"blocks:{digest.hexdigest()}", loaded.input),
     )
+
+
+def _name(loaded: Loaded, member: str) -> str:
+    return f"{member} in {loaded.path}" if member else loaded.path
 
 
 def _looks(study: Study, loaded: Loaded) -> str:
@@ -230,4 +228,4 @@ def _looks(study: Study, loaded: Loaded) -> str:
         is_table = text and not text.lstrip().startswith(("{", "[")) and any(mark in text for mark in ",;\t")
         advice = "; a table goes after an option such as --posts or --homes" if is_table else ""
         return f"line {line}{start} was rejected ({reason}){advice}"
-    return loaded.problems[0] if loaded.problems else "it is empty"
+    return loaded.problems[0].replace(loaded.path, "it") if loaded.problems else "it is empty"

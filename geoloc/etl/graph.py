@@ -11,7 +11,7 @@ from geoloc.arrays import Ints
 from geoloc.schemas.corpus import EdgeKind
 from geoloc.schemas.facts import POST_LINK, TIE
 from geoloc.schemas.ids import key_of
-from geoloc.schemas.rows import column_chunks, insert_columns
+from geoloc.schemas.rows import insert_columns, integers, joined_chunks
 
 _KIND_BITS = 3
 _USER_BITS = 30
@@ -126,16 +126,15 @@ def _post_links(
     connection: sqlite3.Connection, handles: Handles, authors: list[tuple[Ints, Ints]]
 ) -> Iterator[_Links]:
     """Also adds to `authors` each chunk's users, with how many of their posts have text."""
-    query = "SELECT user, ifnull(text <> '', 0), ifnull(links, x'') FROM post_facts WHERE user NOT NULL"
-    for users, has_text, blobs in column_chunks(connection.execute(query)):
-        keys = np.array(users, np.int64)
+    columns = ("user", "ifnull(text <> '', 0)", "ifnull(length(links), 0)", "hex(links)")
+    for users, has_text, sizes, links in joined_chunks(
+        connection, "post_facts", *columns, where="user NOT NULL"
+    ):
+        keys, packed = integers(users), np.frombuffer(bytes.fromhex(links), POST_LINK)
         codes, distinct = pd.factorize(keys)
-        authors.append(
-            (distinct, np.bincount(codes, np.frombuffer(bytes(has_text), np.uint8)).astype(np.int32))
-        )
-        packed = np.frombuffer(b"".join(blobs), POST_LINK)
-        sizes = np.fromiter(map(len, blobs), np.int64, len(blobs)) // POST_LINK.itemsize
-        yield _Links(np.repeat(keys, sizes), handles.resolve(packed["target"]), packed["kind"].copy())
+        authors.append((distinct, np.bincount(codes, integers(has_text)).astype(np.int32)))
+        sources = np.repeat(keys, integers(sizes) // POST_LINK.itemsize)
+        yield _Links(sources, handles.resolve(packed["target"]), packed["kind"].copy())
 
 
 def _ties(connection: sqlite3.Connection, handles: Handles) -> Iterator[_Links]:

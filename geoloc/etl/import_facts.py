@@ -4,6 +4,7 @@ import hashlib
 import logging
 import re
 import time
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +75,8 @@ def _describe(source: Path | pd.DataFrame) -> tuple[str, int | None, int, str | 
     return name, status.st_size, max(0, int(status.st_mtime)), f"sha256:{digest.hexdigest()}"
 
 
-def _values(column: pd.Series, missing: Any = NULL) -> list[Any]:
-    return column.to_numpy(object, na_value=missing).tolist()  # type: ignore[no-any-return]
+def _values(column: pd.Series) -> list[Any]:
+    return column.to_numpy(object, na_value=NULL).tolist()  # type: ignore[no-any-return]
 
 
 def _name_users(batch: Batch, *columns: pd.Series) -> None:
@@ -108,11 +109,11 @@ def _posts(batch: Batch, frame: pd.DataFrame, stated_at: int) -> None:
     for post, user, created_at, text, lang, lat, lon in zip(
         *(_values(frame[f]) for f in fields), strict=True
     ):
-        if post is NULL:
+        if not isinstance(post, str):
             post = f"{UNNAMED_PREFIX}{user}\0{created_at}\0{lat}\0{lon}\0{text}"
-        handles = _MENTION.findall(text) if text is not NULL else ()
+        handles = _MENTION.findall(text) if isinstance(text, str) else ()
         mentioned = dict.fromkeys(batch.handle(handle, imported=True) for handle in handles)
-        geotag = UNTAGGED if lat is NULL else (lat, lon, GeoKind.POINT.value)
+        geotag = UNTAGGED if isnan(lat) else (lat, lon, GeoKind.POINT.value)
         links = [(target, EdgeKind.MENTION) for target in mentioned]
         kept.append(batch.post(post, user, created_at, text, lang, geotag, links))
     _name_users(batch, frame["user_id"][np.array(kept, bool)])

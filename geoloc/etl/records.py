@@ -183,7 +183,7 @@ class LineReader:
         good = []
         for item in _decode_items(raw):
             try:
-                msgspec.json.decode(item, type=shape)
+                msgspec.json.decode(item, type=shape, strict=False)
                 good.append(item)
             except ValidationError as error:
                 self._bad_records.append((f"a malformed record in a page: {error}", bytes(item)))

@@ -13,25 +13,38 @@ from geoloc.errors import StudyError
 from geoloc.etl.erasure import drop_ties, erase
 from geoloc.progress import progress
 from geoloc.schemas.facts import Notice
-from geoloc.schemas.rows import AMONG, as_list, collector_paused, column_chunks, read_array
+from geoloc.schemas.rows import (
+    AMONG,
+    as_list,
+    collector_paused,
+    column_chunks,
+    integers,
+    joined_chunks,
+    read_array,
+)
 from geoloc.schemas.study import Study
 
 _ROWS_A_STATEMENT = 200_000
 _PROFILE_FIELDS = ("handle", "location", "followers", "following", "protected")
 
 
-def _newest(field: str) -> str:
-    newer = f"(excluded.{field}_at, excluded.{field}) > (ifnull({field}_at, -1), {field})"
-    return ", ".join(f"{name} = iif({newer}, excluded.{name}, {name})" for name in (field, f"{field}_at"))
-
+_NEWER = {
+    field: f"(excluded.{field}_at, excluded.{field}) > (ifnull({field}_at, -1), {field})"
+    for field in _PROFILE_FIELDS
+}
+_TAKE_NEWER = ", ".join(
+    f"{name} = iif({newer}, excluded.{name}, {name})"
+    for field, newer in _NEWER.items()
+    for name in (field, f"{field}_at")
+)
 
 # Sorting first makes each merge one pass over its table.
 _MERGES = {
     "new_profiles": f"""
         INSERT INTO profiles
         SELECT user, {", ".join(f"{field}, iif({field} IS NULL, NULL, seen_at)" for field in _PROFILE_FIELDS)}
-        FROM new_profiles ORDER BY user
-        ON CONFLICT (user) DO UPDATE SET {", ".join(map(_newest, _PROFILE_FIELDS))}""",
+        FROM new_profiles ORDER BY user, seen_at DESC
+        ON CONFLICT (user) DO UPDATE SET {_TAKE_NEWER} WHERE {" OR ".join(_NEWER.values())}""",
     # Two ids with one key break the NOT NULL constraint.
     "new_names": """
         INSERT INTO names SELECT user, name, 0 FROM new_names ORDER BY user
@@ -132,11 +145,16 @@ def _drop_repeated_posts(connection: sqlite3.Connection) -> None:
 
 def _rows_sharing_a_key(connection: sqlite3.Connection) -> Ints:
     """Ascending. A sort here costs far less than keeping an index on shuffled ids during the load."""
-    posts = read_array(connection.execute("SELECT row, post FROM post_facts ORDER BY row"), "i8,i8")
-    keys = np.sort(posts["post"])
+    chunks = [tuple(map(integers, chunk)) for chunk in joined_chunks(connection, "post_facts", "row", "post")]
+    keys = np.concatenate([np.empty(0, np.int64), *(posts for _, posts in chunks)])
+    keys.sort()
     repeated: Ints = keys[1:][keys[1:] == keys[:-1]]
     del keys
     if not len(repeated):
         return repeated
-    found = repeated.take(np.searchsorted(repeated, posts["post"]), mode="clip") == posts["post"]
-    return posts["row"][found]  # type: ignore[no-any-return]
+    return np.concatenate(
+        [
+            rows[repeated.take(np.searchsorted(repeated, posts), mode="clip") == posts]
+            for rows, posts in chunks
+        ]
+    )

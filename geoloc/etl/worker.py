@@ -67,8 +67,8 @@ class Task:
 @dataclass
 class Done:
     entries: list[Entry] = field(default_factory=list)
-    refused: set[int] = field(default_factory=set)
-    """The inputs that proved to be past a limit."""
+    refused: dict[int, Entry] = field(default_factory=dict)
+    """The inputs that proved to be past a limit, with the entry that says which."""
     database: bytes | None = None
     """None if there are no new facts."""
     simulated: bool = False
@@ -98,7 +98,7 @@ def _read_block(piece: Piece, block: Block, batch: Batch, done: Done) -> None:
     if block.problem:
         entry.tally = Tally()
         if block.refused:
-            done.refused.add(piece.input)
+            done.refused[piece.input] = entry
         return
     size, digest = piece.known.get((block.member, block.number), (0, ""))
     if digest == entry.hash:
@@ -114,6 +114,6 @@ def _read_block(piece: Piece, block: Block, batch: Batch, done: Done) -> None:
     except PastLimit as limit:
         entry.hash = None
         done.entries.append(Entry(piece.input, block.member, PROBLEM, problem=str(limit), tally=Tally()))
-        done.refused.add(piece.input)
+        done.refused[piece.input] = done.entries[-1]
     reader.tally.details.update(batch.details)
     done.simulated |= data.find(b'"simulated"', 0, _BYTES_SEARCHED) >= 0 and bool(_SIMULATED.search(data))

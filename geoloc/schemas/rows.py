@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from geoloc.arrays import Ints
+
 NULL = float("nan")
 """SQLite stores NaN as NULL, and Python binds it several times faster than None."""
 
@@ -72,6 +74,26 @@ def column_chunks(cursor: sqlite3.Cursor) -> Iterator[list[tuple[Any, ...]]]:
     """A query's rows, some at a time, as a tuple for each column."""
     while rows := cursor.fetchmany(_ROWS_A_CHUNK // 8):
         yield list(zip(*rows, strict=True))
+
+
+def joined_chunks(
+    connection: sqlite3.Connection, table: str, *columns: str, where: str = "true"
+) -> Iterator[tuple[str, ...]]:
+    """For one stretch of rows after another, each column's values joined by spaces. None may be NULL.
+
+    For `integers`, that is twice as fast as fetching rows.
+    """
+    joined = ", ".join(f"group_concat({column}, ' ')" for column in columns)
+    query = f"SELECT {joined} FROM {table} WHERE rowid >= ? AND rowid < ? AND {where}"
+    (last,) = connection.execute(f"SELECT ifnull(max(rowid), 0) FROM {table}").fetchone()
+    for start in range(0, last + 1, _ROWS_A_CHUNK):
+        chunk = connection.execute(query, (start, start + _ROWS_A_CHUNK)).fetchone()
+        if chunk[0]:
+            yield chunk
+
+
+def integers(joined: str) -> Ints:
+    return np.fromstring(joined, np.int64, sep=" ")
 
 
 def as_list(keys: Any) -> str:

@@ -95,8 +95,7 @@ CREATE TABLE results (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- JSON
 CREATE TABLE estimate_rows (
     user INTEGER PRIMARY KEY, name TEXT, geonames_id INTEGER, country TEXT, admin1 TEXT, lat REAL, lon REAL,
     method TEXT, confidence REAL, confidence_100mi REAL, alternatives TEXT, evidence TEXT,
-    likely_admin1 TEXT, region_confidence REAL, likely_country TEXT, country_confidence REAL,
-    no_single_place INTEGER
+    region_confidence REAL, country_confidence REAL, no_single_place INTEGER
 );
 CREATE TABLE local_words (
     word TEXT PRIMARY KEY, lat REAL, lon REAL, town TEXT, geonames_id INTEGER,
@@ -145,8 +144,7 @@ FROM contact_rows AS c LIMIT -1;
 
 CREATE VIEW estimates AS
 SELECT ID_OF(e.user) AS user_id, name, geonames_id, country, admin1, lat, lon, method, confidence,
-    confidence_100mi, alternatives, evidence, likely_admin1, region_confidence, likely_country,
-    country_confidence, no_single_place
+    confidence_100mi, alternatives, evidence, region_confidence, country_confidence, no_single_place
 FROM estimate_rows AS e LIMIT -1;
 
 CREATE VIEW ledger AS

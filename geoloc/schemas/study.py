@@ -240,6 +240,7 @@ def _prepare(path: Path, connection: sqlite3.Connection, write: bool, create: bo
     if write:
         connection.executescript("BEGIN IMMEDIATE; ROLLBACK")
     if loading:
+        pragma("threads = 4")  # For sorting.
         pragma("main.locking_mode = EXCLUSIVE")
         connection.executescript("BEGIN EXCLUSIVE; COMMIT")
     if pragma("user_version") < SCHEMA_VERSION:

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import geoloc
 
-PUBLIC = ["users", "posts", "edges", "homes", "dropped_users", "profile_places", "place_errors", "contacts", "ledger_details"]
+PUBLIC = ["users", "posts", "edges", "homes", "dropped_users", "profile_places", "place_errors", "contacts"]
 CHICAGO, DENVER = (41.88, -87.63), (39.74, -104.99)
 
 

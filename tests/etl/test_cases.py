@@ -57,12 +57,12 @@ def expected_ids(path):
             posts.add(it["id"])
         elif it.get("objectType") == "activity":
             posts.add(it["id"].split(":")[-1])
-        elif it.get("visibility") == "public" or ("uri" in it and "author" in it) or "text" in (it["value"] if isinstance(it.get("value"), dict) else {}):
+        elif it.get("visibility") == "public" or ("uri" in it and {"author", "by"} & set(it)):
             posts.add(it["uri"])
+        elif isinstance(record := it.get("value"), dict):
+            posts.update([it["uri"]] if "text" in record else [])
         elif (commit := it.get("commit")) and "record" in commit and commit["collection"].endswith("post"):
             posts.add(f"at://{it['did']}/{commit['collection']}/{commit['rkey']}")
-        elif "by" in it:
-            posts.add(it["uri"])
         elif "followers_count" in it and "screen_name" in it:
             profiles.add(it["id_str"])
         elif "username" in it and "name" in it:

@@ -175,6 +175,8 @@ def nested(data, times):
 def test_an_input_past_a_limit_fails_and_what_came_before_is_kept(study, data, cause):
     with pytest.raises(InputError, match=cause):
         study.load(data)
+    with pytest.raises(InputError, match=cause):
+        geoloc.load(study.folder / "study-1.jsonl", db=study.db)
     assert study.count("posts") == 150
 
 

@@ -4,7 +4,7 @@ import pytest
 from geopy.distance import great_circle
 
 import geoloc
-from geoloc.errors import InputError
+from geoloc.errors import GeolocError, InputError
 from geoloc.etl import homes
 from geoloc.schemas.study import open_study
 from tests.etl.made_up import CHICAGO, DENVER, tweet, user
@@ -96,6 +96,7 @@ def test_mentions_in_a_tables_text_become_edges(study):
         *(("1", target) for target in ("2", "Stranger", "USER_C")),
         *(("USER_C", target) for target in ("12", "Stranger", "ann@town.example")),
     ]
+    assert study("select distinct lat, geo_kind, created_at from posts") == [(None, None, None)]
     assert study.count("users where estimable") == study.count("users") == 6
     assert study.count("posts where post_id like 'content-%' and text like 'RT @BOB%'") == 1
 
@@ -144,3 +145,16 @@ def test_a_simulated_study_says_so(study):
     geoloc.simulate(study.folder / "world", users=20, workers=1)
     geoloc.load(study.folder / "world", db=study.db)
     assert study("select value from settings where name = 'simulated'") == [("true",)]
+
+
+def test_the_geocoder_can_be_guided(study):
+    places = "select country, admin1 from profile_places order by user_id"
+    study.load(
+        *geotagger(1, location="Portland"), *geotagger(2, location="the big onion ring"), prefer="Maine"
+    )
+    geoloc.load(db=study.db, overrides=pd.DataFrame({"text": ["the big onion ring"], "place": ["Tulsa, OK"]}))
+    assert study(places) == [("US", "ME"), ("US", "OK")]
+    with pytest.raises(GeolocError, match="Zzyqq"):
+        geoloc.load(db=study.db, prefer="Zzyqq")
+    geoloc.load(db=study.db, prefer=[])
+    assert study(places) == [("US", "OR"), ("US", "OK")]

@@ -106,7 +106,7 @@ def test_coordinate_order_is_each_formats_own(study):
     lat, lon = CHICAGO
     study.load(
         tweet(1, at=CHICAGO),
-        tweet(2, geo={"coordinates": [lat, lon]}),
+        tweet(2, geo={"coordinates": [str(lat), str(lon)]}),
         {"data": {"id": "3", "text": "", "geo": {"coordinates": {"coordinates": [lon, lat]}}}},
         {"verb": "post", "id": "tag:x,2005:4", "geo": {"coordinates": [lat, lon]}},
         {"data": tweet(5, at=CHICAGO)},
@@ -352,6 +352,8 @@ ODD = [
     -1,
     2**64,
     1e308,
+    "nan",
+    "inf",
     "",
     "\0",
     "\ud83d",

@@ -19,7 +19,7 @@ from geoloc.schemas.study import open_study
 from tests.etl.made_up import CHICAGO, PUBLIC, lines, query, tables, tweet, tweets
 from tests.etl.test_containers import tar
 
-EVERYTHING = [*PUBLIC, "ledger", "rejected_lines", "arrays"]
+EVERYTHING = [*PUBLIC, "ledger", "ledger_details", "rejected_lines", "arrays"]
 # Blocks are cut by the parent, so small ones give a kill many more moments to land in.
 ETL = """
 import sys

@@ -24,6 +24,7 @@ OTHER_PLACE_MILES = 30.0
 
 _POINT, _PLACE = GeoKind.POINT.value, GeoKind.PLACE.value
 _MILES_A_DEGREE = 69.1
+_PAST_THE_HOUR = {f"{second // 60:02}:{second % 60:02}": second for second in range(3600)}
 
 
 class Aside(NamedTuple):
@@ -67,7 +68,7 @@ class Format:
 
     @cached_property
     def decode(self) -> Callable[[Any], Any]:
-        return msgspec.json.Decoder(self.shape).decode
+        return msgspec.json.Decoder(self.shape, strict=False).decode  # Some tools write numbers as text.
 
 
 def has(*wanted: str) -> Callable[[Collection[str]], bool]:
@@ -96,6 +97,16 @@ def seconds(text: str | None) -> float:
     return int((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp())
 
 
+def x_seconds(text: str | None) -> float:
+    """`seconds`, but parsing each hour once. Both of X's forms have the minutes and seconds at one place."""
+    if text is None or (past := _PAST_THE_HOUR.get(text[14:19])) is None or text[13] != ":":
+        return seconds(text)
+    return _hour(text[:14] + "00:00" + text[19:]) + past
+
+
+_hour = lru_cache(1 << 17)(seconds)
+
+
 def point(lat: float, lon: float) -> Geotag:
     return (lat, lon, _POINT) if abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon) else UNTAGGED
 
@@ -103,7 +114,7 @@ def point(lat: float, lon: float) -> Geotag:
 @lru_cache(1 << 16)
 def place(kind: str | None, west: float, south: float, east: float, north: float) -> Geotag:
     """The centre of a box that is no larger than a city, also across longitude 180."""
-    if max(abs(west), abs(east)) > 180 or max(abs(south), abs(north)) > 90:
+    if not (abs(west) <= 180 and abs(east) <= 180 and abs(south) <= 90 and abs(north) <= 90):
         return UNTAGGED
     width = (east - west + 180) % 360 - 180
     lat, lon = (south + north) / 2, (west + width / 2 + 180) % 360 - 180

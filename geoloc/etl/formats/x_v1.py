@@ -17,7 +17,7 @@ from geoloc.etl.formats.base import (
     links_of,
     point,
     ring_place,
-    seconds,
+    x_seconds,
     x_text,
 )
 from geoloc.schemas.rows import NULL
@@ -102,20 +102,6 @@ class IdPage(Struct):
     next_cursor: Id = 0
 
 
-_SECONDS = {f"{minute:02}:{second:02}": 60 * minute + second for minute in range(60) for second in range(60)}
-
-
-class _Hours(dict[str, float]):
-    """From a time without its minutes and seconds, "Tue Sep 01 12: +0000 2020", to Unix seconds."""
-
-    def __missing__(self, hour: str) -> float:
-        self[hour] = seconds(f"{hour[8:10]} {hour[4:7]} {hour[-4:]} {hour[11:14]}00:00{hour[14:20]}")
-        return self[hour]
-
-
-_HOURS = _Hours()
-
-
 def mentioned(batch: Batch, mentions: list[Mention]) -> list[Id]:
     ids = [
         user.id_str or user.id or (user.screen_name and batch.handle(user.screen_name)) for user in mentions
@@ -140,11 +126,7 @@ def _author(post: Post) -> Id | None:
 
 def _add_post(batch: Batch, post: Post, seen_at: float, author: Id | None = None) -> float:
     """`author` serves where the post names none. Returns when its profiles were seen, as far as is known."""
-    time, user, extension = post.created_at, post.user, post.extended_tweet
-    if time is not None and len(time) == 30 and (past := _SECONDS.get(time[14:19])) is not None:
-        created_at = _HOURS[time[:14] + time[19:]] + past
-    else:
-        created_at = seconds(time)
+    user, extension, created_at = post.user, post.extended_tweet, x_seconds(post.created_at)
     if created_at > seen_at:
         seen_at = created_at
     entities = (extension and extension.entities) or post.entities

@@ -19,6 +19,7 @@ from geoloc.etl.formats.base import (
     place,
     point,
     seconds,
+    x_seconds,
     x_text,
 )
 from geoloc.etl.formats.x_requests import with_request
@@ -162,7 +163,7 @@ class _Reader:
 
     def add(self, post: Post, owner: Id | None = None) -> None:
         author = post.author_id or (post.author and post.author.id) or owner
-        created_at = seconds(post.created_at)
+        created_at = x_seconds(post.created_at)
         if created_at > self.seen_at:
             self.seen_at = created_at
         note = post.note_tweet or post.note_post
