@@ -83,8 +83,8 @@ FORMS = {
 EDGE_KINDS = {
     word: kind
     for kind, words in {
-        # Gephi's "Type" column says directed or undirected.
-        "follow": ("follows", "following", "friend", "friends", "friendship", "directed", "undirected"),
+        # Gephi's "Type" column says directed or undirected, and NetworkX writes {} for no attributes.
+        "follow": ("follows", "following", "friend", "friends", "friendship", "directed", "undirected", "{}"),
         "mention": ("mentions", "mentioned", "mt"),
         "reply": ("replies", "replied", "replied_to", "replies to", "re"),
         "repost": ("reposts", "reposted", "retweet", "retweets", "retweeted", "rt", "reblog", "boost"),

@@ -142,10 +142,12 @@ def _find_header(
         commented = COMMENT.match(line)
         for separator, (width, _) in shapes.items():
             header = [cell.strip() for cell in split(line.lstrip("#% ") if commented else line, separator)]
+            if separator in "\t " and line.startswith('"') and len(header) == width - 1:
+                header.insert(0, "")  # R gives its column of row names no heading
             found = form.match(header)
             if not found.keys() >= set(form.required):
                 continue
-            if separator == " " and (usual != " " or len(header) != width):
+            if separator == " " and usual != " ":
                 continue  # a sentence that happens to hold the names
             if commented:  # SNAP parts these names with tabs, whatever parts the rows
                 if usual and len(header) != shapes[usual][0]:

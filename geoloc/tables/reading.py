@@ -113,7 +113,10 @@ def _read_text(raw: BinaryIO, form: Form, name: str) -> Iterator[Chunk]:
         errors, newline = ("replace", "\n") if form.open_ended else ("surrogateescape", None)
         blocks = blocks_of_lines(io.TextIOWrapper(stream, json.detect_encoding(start), errors, newline), name)
         first = next(blocks, [])
-        is_json = next(filter(str.strip, first), "").lstrip().startswith('{"')
+        opening = "".join("".join(line[:80] for line in first[:9]).split())
+        if opening.startswith('[{"'):
+            raise InputError(f"{name} is a JSON array: as a table, write one object a line.")
+        is_json = opening.startswith('{"')
         yield from (_read_json_lines if is_json else read_delimited)(chain([first], blocks), form, name)
     except _DAMAGE as error:
         raise InputError(f"{name} is damaged or cut short ({error}).") from error

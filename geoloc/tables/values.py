@@ -19,12 +19,14 @@ _FLAGS = {
 def as_text(cells: pd.Series) -> pd.Series:
     """Text with no space around it. An empty cell is missing."""
     if cells.dtype == object:
-        cells = cells.map(
-            lambda cell: cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell),
-            na_action="ignore",
-        ).where(cells.notna())
+        cells = cells.map(_cell_text, na_action="ignore").where(cells.notna())
     text = cells.astype("str").str.strip()
     return text.mask(text == "")
+
+
+def _cell_text(cell: object) -> str:
+    """Half an emoji, which a Python string can hold, cannot be stored."""
+    return (cell if isinstance(cell, bytes) else str(cell).encode(errors="replace")).decode(errors="replace")
 
 
 def as_prose(cells: pd.Series) -> pd.Series:

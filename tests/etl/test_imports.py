@@ -48,6 +48,11 @@ def test_homes_however_they_are_saved(read, source):
     assert read("homes", source) == ({"homes": [["007", 41.5, -87.25]]}, [])
 
 
+def test_rs_row_names_are_not_taken_for_ids(read):
+    rows, _ = read("homes", '"user_id" "lat" "lon"\n"1" 7 41.5 -87\n"2" 8 40.5 -74\n')
+    assert rows == {"homes": [["7", 41.5, -87], ["8", 40.5, -74]]}
+
+
 def test_a_bad_row_costs_only_itself(read):
     bad = ["2,north,-87", "3,41.5", "4,95,100", "5,0,0", ",41,-87", "7,41,", '"8,41,-87', "#N/A,41,-87"]
     rows, rejected = read("homes", "\n".join(["id,lat,lon", "1,41,-87", *bad, "9,40,-74", "Total,81,-161\n"]))
@@ -79,6 +84,7 @@ def test_a_bad_row_costs_only_itself(read):
         ("homes", "1,11.58,48.14\n2,13.40,52.52\n3,2.35,48.86\n", "look swapped"),
         ("homes", "user_id,lat\n1,41.5\n", "no column lon"),
         ("homes", "user_id,lat,lon\n", "it has no rows"),
+        ("edges", '[{"source":1,"target":2}]\n', "a JSON array"),
         ("edges", "who,whom\n1,2\n3,4\n", "no column source_id or target_id"),
         ("edges", "source,target,type\n1,2,cousin\n", "nothing usable as edges: line 2 .* .kind is not"),
         (
@@ -156,6 +162,11 @@ def test_a_wish_for_privacy_survives_a_bad_cell(read):
         ["2", None, None, None, None, True],
         ["3", None, None, None, None, None],
     ]
+
+
+def test_half_an_emoji_does_not_cost_the_post(read):
+    rows, _ = read("posts", pd.DataFrame({"user": [1], "text": ["hi \ud83d"]}, dtype=object))
+    assert rows["posts"][0][3] == "hi ?"
 
 
 def test_snap_checkins(read):
