@@ -1,9 +1,10 @@
 """What the address of a request to X says about its response."""
 
 import re
-from urllib.parse import parse_qs
+from functools import lru_cache
+from urllib.parse import parse_qsl
 
-from geoloc.etl.batch import Batch, Id
+from geoloc.etl.batch import Batch
 from geoloc.etl.formats.base import Origin
 from geoloc.schemas.facts import FollowList
 
@@ -17,16 +18,18 @@ _LISTS = {
 
 
 def with_request(batch: Batch, origin: Origin, url: str) -> Origin:
-    if origin.owner is not None:
+    id_, handle, follow_list = _subject(url)
+    if origin.owner is not None or not (id_ or handle):
         return origin
+    return origin._replace(owner=id_ or batch.handle(handle), follow_list=follow_list)
+
+
+@lru_cache(16)
+def _subject(url: str) -> tuple[str, str, FollowList | None]:
+    """The id or the handle of the account asked about, and which of its lists, if any."""
     if match := _V2.search(url):
-        return origin._replace(owner=match[1], follow_list=_LISTS.get(match[2]))
+        return match[1], "", _LISTS.get(match[2])
     if match := _V1.search(url):
-        query = parse_qs(match[2])
-        owner: Id | None = None
-        if "user_id" in query:
-            owner = query["user_id"][0]
-        elif "screen_name" in query:
-            owner = batch.handle(query["screen_name"][0])
-        return origin._replace(owner=owner, follow_list=_LISTS[match[1]])
-    return origin
+        query = dict(parse_qsl(match[2]))
+        return query.get("user_id", ""), query.get("screen_name", ""), _LISTS[match[1]]
+    return "", "", None

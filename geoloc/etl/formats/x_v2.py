@@ -1,6 +1,6 @@
 """X API v2, in both its vocabularies: pages, stream lines, and twarc2's plain and flattened forms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -139,7 +139,7 @@ class EmptyPage(Struct):
 
 
 _RULES = Aside("lists of stream rules", usable=False)
-_NO_INCLUDES = Includes()
+_NO_INCLUDES, _NO_METRICS = Includes(), Metrics()
 
 
 class _Reader:
@@ -158,54 +158,52 @@ class _Reader:
         return {place.id: place for place in self._includes.places}
 
     @cached_property
-    def _ids(self) -> dict[str, Id | None]:
-        return {user.username.casefold(): user.id for user in self._includes.users if user.username}
+    def _ids(self) -> dict[str | None, Id | None]:
+        return {user.username: user.id for user in self._includes.users}
 
-    def add(self, post: Post, owner: Id | None = None) -> None:
-        author = post.author_id or (post.author and post.author.id) or owner
-        created_at = x_seconds(post.created_at)
-        if created_at > self.seen_at:
-            self.seen_at = created_at
-        note = post.note_tweet or post.note_post
-        entities = (note and note.entities) or post.entities
-        mentions = self._mentioned(entities.mentions) if entities and entities.mentions else []
-        replied_to, quoted = post.in_reply_to_user_id, None
-        links: Sequence[Link] | None = None
-        for other in post.referenced_tweets or post.referenced_posts or ():
-            if other.text is not None:
-                self.add(other)
-            target = other.author_id or self.authors.get(other.id)
-            if other.type == "retweeted" or other.type == "reposted":
-                target = target or (mentions[0] if mentions else None)
-                links = [(target, REPOST)] if target else ()
-            elif other.type == "quoted":
-                quoted = target
-            elif other.type == "replied_to":
-                replied_to = replied_to or target
-        text: str | float = NULL
-        geotag = UNTAGGED
-        if links is None:
-            words = note.text if note else post.text or ""
-            text = x_text(words) if "&" in words else words
-            links = links_of(mentions, replied_to, quoted) if mentions or replied_to or quoted else ()
-            if post.geo:
-                geotag = self._geotag(post.geo)
-        kept = self._batch.post(post.id, author, created_at, text, post.lang or NULL, geotag, links)
-        if post.author:
-            self.users += filter(None, (post.author, post.in_reply_to_user))
-        if kept and self._batch.selective:
-            self.involved.update([author, *(target for target, _ in links)])
+    def add(self, posts: Iterable[Post], owner: Id | None = None) -> None:
+        """`owner` is the author of those that name none."""
+        add_post, authors, selective = self._batch.post, self.authors, self._batch.selective
+        for post in posts:
+            created_at = x_seconds(post.created_at)
+            if created_at > self.seen_at:
+                self.seen_at = created_at
+            note = post.note_tweet or post.note_post
+            entities = (note and note.entities) or post.entities
+            mentions = entities.mentions if entities else None
+            author, replied_to, quoted = post.author_id or owner, post.in_reply_to_user_id, None
+            if post.author:
+                author = author or post.author.id
+                self.users += filter(None, (post.author, post.in_reply_to_user))
+                self.users += [user for user in mentions or () if user.name is not None]
+            links: Sequence[Link] | None = None
+            for other in post.referenced_tweets or post.referenced_posts or ():
+                if other.text is not None:
+                    self.add([other])
+                target = other.author_id or authors.get(other.id)
+                if other.type == "retweeted" or other.type == "reposted":
+                    target = target or (self._id(mentions[0]) if mentions else None)
+                    links = ((target, REPOST),) if target else ()
+                elif other.type == "quoted":
+                    quoted = target
+                elif other.type == "replied_to":
+                    replied_to = replied_to or target
+            text: str | float = NULL
+            geotag = UNTAGGED
+            if links is None:
+                words = note.text if note else post.text or ""
+                text = x_text(words) if "&" in words else words
+                mentioned = list(filter(None, map(self._id, mentions))) if mentions else ()
+                links = links_of(mentioned, replied_to, quoted) if mentioned or replied_to or quoted else ()
+                if post.geo:
+                    geotag = self._geotag(post.geo)
+            if add_post(post.id, author, created_at, text, post.lang or NULL, geotag, links) and selective:
+                self.involved.update([author, *(target for target, _ in links)])
 
-    def _mentioned(self, mentions: list[User]) -> list[Id]:
-        ids = []
-        for user in mentions:
-            if user.id:
-                ids.append(user.id)
-                if user.name is not None:
-                    self.users.append(user)
-            elif user.username:
-                ids.append(self._ids.get(user.username.casefold()) or self._batch.handle(user.username))
-        return ids
+    def _id(self, user: User) -> Id | None:
+        return user.id or (
+            user.username and (self._ids.get(user.username) or self._batch.handle(user.username))
+        )
 
     def _geotag(self, geo: Geo) -> Geotag:
         geotag = point(*geo.coordinates.coordinates[::-1]) if geo.coordinates else UNTAGGED
@@ -217,26 +215,17 @@ class _Reader:
 
 
 def _add_users(batch: Batch, users: Sequence[User | Item], seen_at: float) -> None:
-    add = batch.profile
     for user in users:
-        if user.id and user.username is not None:
-            metrics, location, protected = user.public_metrics, user.location, user.protected
-            if metrics is None:
-                add(seen_at, (user.id, user.username, location or NULL, NULL, NULL, protected))
-            else:
-                # X omits an empty location. Only where the other fields came is that likely to be why.
-                stated = location or (NULL if protected is None else "")
-                add(
-                    seen_at,
-                    (
-                        user.id,
-                        user.username,
-                        stated,
-                        metrics.followers_count,
-                        metrics.following_count,
-                        protected,
-                    ),
-                )
+        if user.id and (handle := user.username) is not None:
+            metrics, location, protected = user.public_metrics or _NO_METRICS, user.location, user.protected
+            # X omits an empty location. Only where the other fields came is that likely to be why.
+            if location is None and protected is not None and metrics is not _NO_METRICS:
+                location = ""
+            followers, following = metrics.followers_count, metrics.following_count
+            batch.profile(
+                seen_at,
+                (user.id, handle, NULL if location is None else location, followers, following, protected),
+            )
 
 
 def _stamped(batch: Batch, origin: Origin, stamp: Stamp | None) -> Origin:
@@ -253,10 +242,8 @@ def _read_items(
     posts = [item for item in items if item.text is not None]
     nested = includes.tweets + includes.posts
     reader.authors = {post.id: post.author_id for post in (*posts, *nested)}
-    for item in posts:
-        reader.add(item, origin.owner if origin.follow_list is None else None)
-    for post in nested:
-        reader.add(post)
+    reader.add(posts, origin.owner if origin.follow_list is None else None)
+    reader.add(nested)
     users = includes.users + reader.users
     if batch.selective:
         users = [user for user in users if user.id in reader.involved]
