@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -100,7 +100,7 @@ def _serve(parent: int) -> None:
 @contextmanager
 def _cluster(address: str) -> Iterator[Pool]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise MissingExtraError("Running on a cluster", "dask") from None
     try:
@@ -112,4 +112,7 @@ def _cluster(address: str) -> Iterator[Pool]:
             client.wait_for_workers(1, timeout=6 * CLUSTER_WAIT_SECONDS)
         except TimeoutError as error:
             raise ServiceError(f"The Dask scheduler at {address} has no workers.") from error
-        yield Pool(client.get_executor(pure=False).submit, sum(client.nthreads().values()), local=False)
+        try:
+            yield Pool(client.get_executor(pure=False).submit, sum(client.nthreads().values()), local=False)
+        except (KilledWorker, CancelledError) as error:
+            raise ServiceError(f"The Dask cluster at {address} lost its workers or its scheduler.") from error

@@ -102,10 +102,7 @@ def load(
         with study.transaction():
             _change_setting(study, "home_rules", {**msgspec.to_builtins(home_rules(study)), **rules})
             _change_setting(study, "geocoder", {**(study.setting("geocoder") or {}), **geocoding})
-        changed = study.setting("unfinished")
-        finish(study)
-        if changed:
-            _record(study)
+        finish(study, lambda: _record(study))
         _warn(study, inputs, failures[:1])
         if failures:
             if len(inputs) > len(failures):
@@ -125,8 +122,10 @@ def _checked(**rules: Any) -> dict[str, Any]:
     rules = {name: value for name, value in rules.items() if value is not None}
     if rules.get("source", "both") not in get_args(HomeSource):
         raise UsageError(f"The home source is geotags, profiles or both, not '{rules['source']}'.")
-    if not (rules.get("min_geotags", 1) >= 1 and 0 <= rules.get("max_spread_miles", 0) < float("inf")):
-        raise UsageError("A home needs at least 1 geotag, and a spread that is a number of miles from 0 up.")
+    if rules.get("min_geotags", 1) % 1 or rules.get("min_geotags", 1) < 1:
+        raise UsageError("The geotags that a home needs are a whole number from 1 up.")
+    if not 0 <= rules.get("max_spread_miles", 0) < float("inf"):
+        raise UsageError("The spread of a home's geotags is a number of miles from 0 up.")
     return rules
 
 

@@ -1,6 +1,7 @@
 """Working out every derived table from the facts."""
 
 import sqlite3
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
@@ -22,11 +23,11 @@ _ROWS_AT_A_TIME = 1 << 18
 
 
 def home_rules(study: Study) -> HomeRules:
-    return msgspec.convert(study.setting("home_rules") or {}, HomeRules)
+    return msgspec.convert(study.setting("home_rules") or {}, HomeRules, strict=False)
 
 
-def finish(study: Study) -> None:
-    """Bring everything derived up to date, if it is not."""
+def finish(study: Study, record_run: Callable[[], None] = lambda: None) -> None:
+    """Bring everything derived up to date, if it is not. `record_run` joins the last transaction."""
     if not study.setting("unfinished"):
         return
     settle(study)
@@ -42,6 +43,7 @@ def finish(study: Study) -> None:
         _derive(study)
         study.save_setting("needs_vacuum", False)
         study.save_setting("unfinished", False)
+        record_run()
 
 
 def _derive(study: Study) -> None:
@@ -65,10 +67,12 @@ def _derive(study: Study) -> None:
         corpus = replace(corpus, **strays)
         del graph, handles
     study.save_setting("home_source", source)
-    study.save_corpus(corpus)
-    _store_graph(connection, corpus)
     evidence = Evidence(corpus)
-    study.replace_rows("place_errors", evidence.place_errors.table())
+    with progress("Storing users"):
+        study.save_corpus(corpus)
+        insert_columns(connection, "user_rows", {"user": corpus.keys, "estimable": corpus.estimable})
+        study.replace_rows("place_errors", evidence.place_errors.table())
+    _store_edges(connection, corpus)
     _store_contacts(connection, evidence)
     totals = {
         "users": len(corpus),
@@ -128,9 +132,8 @@ def _add_capped_lists(connection: sqlite3.Connection, graph: Graph, corpus: Corp
         capped[users[users >= 0]] = True
 
 
-def _store_graph(connection: sqlite3.Connection, corpus: Corpus) -> None:
+def _store_edges(connection: sqlite3.Connection, corpus: Corpus) -> None:
     with progress("Storing edges", len(corpus.edge_kind), "edges") as advance:
-        insert_columns(connection, "user_rows", {"user": corpus.keys, "estimable": corpus.estimable})
         for start in range(0, len(corpus.edge_kind), _ROWS_AT_A_TIME):
             part = slice(start, start + _ROWS_AT_A_TIME)
             columns = {

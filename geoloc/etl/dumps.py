@@ -37,7 +37,8 @@ def load_dumps(
     study: Study, sources: list[Source], filters: Filters, workers: int | None, scheduler: str | None
 ) -> list[Loaded]:
     with study.transaction():
-        inputs = [_register(study, source) for source in sources]
+        erased = Erased.of(study)
+        inputs = [_register(study, source, erased) for source in sources]
     waiting = [each for each in inputs if not each.loaded.skipped]
     sizes = [each.source.size for each in waiting]
     total = None if None in sizes else sum(filter(None, sizes))
@@ -47,21 +48,21 @@ def load_dumps(
         with executor(workers, scheduler) as pool, progress("Loading", total, "bytes") as advance:
             with closing(_Spool(pool.local and pool.width > 1)) as spool:
                 loader = _Loader(study, waiting, spool)
-                for task, done in pool.in_order(worker.run, loader.tasks(filters)):
+                for task, done in pool.in_order(worker.run, loader.tasks(filters, erased)):
                     loader.store(task, done)
                     advance(sum(piece.weight for piece in task.pieces))
             loader.finish_before(None)
     return [each.loaded for each in inputs]
 
 
-def _register(study: Study, source: Source) -> _Input:
+def _register(study: Study, source: Source, erased: Erased) -> _Input:
     path = "standard input" if source.path == STANDARD_INPUT else ledger.printable(source.path)
     # A pipe is a new input each time, unless the last load from it was cut short.
     query = "SELECT input, bytes, changed_ns, finished FROM inputs WHERE path = ? AND option = 'dump'"
     query += " AND NOT finished" if source.size is None else ""
     state = (source.size, source.changed_ns)
-    row = study.connection.execute(query, (path,)).fetchone()
-    row = row or (ledger.add_input(study, path, "dump", *state), *state, False)
+    row = study.connection.execute(query, (erased.masked(path),)).fetchone()
+    row = row or (ledger.add_input(study, erased.masked(path), "dump", *state), *state, False)
     unchanged = source.size is not None and row[1:3] == state
     return _Input(source, Loaded(row[0], path, "dump", skipped=unchanged and bool(row[3])), unchanged)
 
@@ -103,9 +104,9 @@ class _Loader:
         self._study, self._spool = study, spool
         self._inputs = {each.loaded.input: each for each in inputs}
 
-    def tasks(self, filters: Filters) -> Iterator[Task]:
+    def tasks(self, filters: Filters, erased: Erased) -> Iterator[Task]:
         query = f"SELECT group_concat(sql, ';') FROM sqlite_master WHERE name IN {APPENDED}"
-        task = Task([], self._study.value(query), filters, Erased.of(self._study))
+        task = Task([], self._study.value(query), filters, erased)
         pieces, size = [], 0
         for each in list(self._inputs.values()):
             for piece in self._pieces(each):

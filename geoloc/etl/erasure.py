@@ -1,5 +1,6 @@
 """Erasing accounts from the facts, and keeping them out without recording who they were."""
 
+import re
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,10 +10,12 @@ import numpy as np
 
 from geoloc.arrays import Bools, Ints
 from geoloc.schemas.facts import POST_LINK, TIE, Notice
-from geoloc.schemas.ids import handle_key
+from geoloc.schemas.ids import handle_key, keys_of
 from geoloc.schemas.rows import AMONG, as_list, column_chunks, insert_columns, read_array
 from geoloc.schemas.study import Study
 
+_ID_IN_A_PATH = re.compile(r"did:plc:[a-z2-7]+|[0-9]{5,}")
+_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 _USER_TABLES = ("post_facts", "home_facts", "profiles", "names", "follow_lists")
 
 
@@ -42,6 +45,19 @@ class Erased:
         hashes = self.hash(distinct)
         found: Bools = self.hashes.take(np.searchsorted(self.hashes, hashes), mode="clip") == hashes
         return found[positions]
+
+    def masked(self, paths: str) -> str:
+        """Timelines are often saved under their account's id, so an erased one gives way to its hash."""
+
+        def mask(id_: re.Match[str]) -> str:
+            key = keys_of([id_[0]])
+            return (
+                f"erased-{self.hash(key).tobytes().hex().translate(_AS_LETTERS)}"
+                if self.holds(key)[0]
+                else id_[0]
+            )
+
+        return _ID_IN_A_PATH.sub(mask, paths) if len(self.hashes) else paths
 
 
 def digests(keys: Ints) -> Ints:
@@ -88,6 +104,9 @@ def erase(study: Study, keys: Ints) -> None:
     connection.execute(f"DELETE FROM notices WHERE kind >= {Notice.UNTAG_USER} AND subject {AMONG}", listed)
     erased = Erased.of(study)
     insert_columns(connection, "erased", {"salted_hash": np.setdiff1d(erased.hash(keys), erased.hashes)})
+    connection.create_function("masked", 1, Erased.of(study).masked)
+    connection.execute("UPDATE inputs SET path = masked(path)")
+    connection.execute("UPDATE runs SET inputs = masked(inputs)")
 
 
 def _unlink_posts(connection: sqlite3.Connection, keys: Ints) -> None:

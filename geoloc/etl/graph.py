@@ -30,7 +30,7 @@ class Handles:
         wanted = {handle.casefold() for _, handle, _ in rows}
         found: dict[str, tuple[int, int]] = {}
         holders = (
-            "SELECT name, -1, user FROM names "
+            "SELECT ltrim(name, '@'), -1, user FROM names "
             "UNION ALL SELECT handle, handle_at, user FROM profiles WHERE handle NOT NULL"
         )
         for name, time, user in connection.execute(holders) if rows else ():

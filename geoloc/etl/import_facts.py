@@ -34,6 +34,8 @@ _MENTION = re.compile(
 def load_table(study: Study, option: str, source: Path | pd.DataFrame, filters: Filters) -> Loaded:
     """Inside the caller's transaction. A file that has changed replaces the homes and edges that it gave."""
     path, size, stated_at, digest = _describe(source)
+    erased = Erased.of(study)
+    path = erased.masked(path)
     same = study.value("SELECT input FROM inputs WHERE option = ? AND hash = ?", option, digest)
     if same:
         return Loaded(same, path, option, skipped=True)
@@ -42,7 +44,7 @@ def load_table(study: Study, option: str, source: Path | pd.DataFrame, filters: 
         log.info("%s has changed, so any homes and edges that it gave before are replaced.", path)
         ledger.remove_input(study, old)
     loaded = Loaded(ledger.add_input(study, path, option, size, None), path, option)
-    tally, batch = loaded.tally, Batch(filters, Erased.of(study))
+    tally, batch = loaded.tally, Batch(filters, erased)
     for chunk in read_import(option, source):
         _ADD[chunk.kind](batch, chunk.frame, stated_at)
         tally.details.update(batch.details)

@@ -69,6 +69,16 @@ def test_the_hash_is_salted_and_an_absent_user_is_kept_out_too(tmp_path):
     assert hashes[0].isdisjoint(hashes[1])
 
 
+def test_a_file_named_after_them_is_still_known_but_not_by_that_name(study):
+    them = "8765432109876543210"
+    path = study.folder / f"timeline-{them}.jsonl"
+    path.write_bytes(lines(tweet(1, them), tweet(2)))
+    geoloc.load(path, db=study.db)
+    assert geoloc.forget(study.db, them).attrs["still_held_by"] == [str(path)]
+    assert geoloc.load(path, db=study.db)["skipped"].all()
+    assert traces(study.folder, them) == []
+
+
 def test_a_mention_of_their_id_in_a_table_gives_no_edge(study):
     geoloc.load(
         db=study.db, posts=pd.DataFrame({"user_id": ["USER_a", "USER_b"], "text": ["mine", "hi @user_A"]})

@@ -393,3 +393,29 @@ def test_a_damaged_line_costs_only_itself(record, at, cut, noise):
     reader.read(damaged + b"\n" + lines(tweet(1)), is_document=False)
     assert reader.tally.lines == 2
     assert reader.tally.loaded >= 1
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"id": 1, "user_id": 7, "text": "hi", "lat": 1.0, "lon": 1.0},
+        {"id": 1, "username": "ann", "text": "hi"},
+        {"id": 1, "user": {"id": 7}, "content": "hi"},
+    ],
+)
+def test_json_that_only_resembles_a_post_is_not_misread(study, record):
+    with pytest.raises(InputError, match="nothing usable"):
+        study.load(record)
+
+
+def test_a_venue_may_be_a_bare_point(study):
+    study.load(tweet(1, place={"place_type": "poi", "bounding_box": {"coordinates": [-87, 41.5]}}))
+    assert study("select lat, lon, geo_kind from posts") == [(41.5, -87, "place")]
+
+
+def test_a_compliance_result_that_is_surely_a_posts_erases_no_account(study):
+    id_ = str((1_600_000_000_123 - 1_288_834_974_657) << 22)
+    study.load(
+        tweet(id_), tweet(1), {"id": id_, "action": "delete", "created_at": "2020-09-13T12:26:40.123Z"}
+    )
+    assert (study.count("posts"), study.count("erased")) == (1, 0)

@@ -64,8 +64,8 @@ def test_a_kill_at_any_moment_and_a_rerun_give_the_same_tables(corpus, tmp_path,
     moments = random.Random(1)
     for attempt in range(int(os.environ.get("GEOLOC_TEST_KILLS", 4))):
         db = tmp_path / f"{attempt}.db"
-        process = start(folder, db)
-        time.sleep(moments.uniform(0, seconds))
+        process = start(folder, db, workers=1 + attempt % 2)
+        time.sleep(moments.uniform(0, seconds * (1 + attempt % 2)))
         process.kill()
         process.wait()
         geoloc.load(folder, db=db, workers=1)

@@ -124,11 +124,15 @@ def place(kind: str | None, west: float, south: float, east: float, north: float
     return (round(lat, 6), round(lon, 6), _PLACE) if lat or lon else UNTAGGED
 
 
-def ring_place(kind: str | None, rings: Sequence[Sequence[tuple[float, float]]]) -> Geotag:
-    """From a polygon of longitude, latitude corners in any order."""
-    if not (rings and rings[0]):
+def ring_place(kind: str | None, rings: Sequence[Any] | None) -> Geotag:
+    """From a polygon of longitude, latitude corners in any order. A venue may have a bare point instead."""
+    if not rings:
         return UNTAGGED
-    lons, lats = zip(*rings[0], strict=True)
+    is_point = len(rings) == 2 and all(isinstance(number, float) for number in rings)
+    corners = [rings] if is_point else rings[0]
+    if not (corners and isinstance(corners, list)):
+        return UNTAGGED
+    lons, lats = zip(*corners, strict=True)
     return place(kind, min(lons), min(lats), max(lons), max(lats))
 
 

@@ -13,11 +13,13 @@ from geoloc.etl.formats.base import (
     Origin,
     has,
     has_any,
+    seconds,
 )
 from geoloc.schemas.facts import Notice
 from geoloc.schemas.ids import key_of
 
 ACCOUNT_EVENTS = ("user_delete", "user_suspend", "user_protect")
+_ID_EPOCH_MS = 1_288_834_974_657
 _EVERY_POST = (1 << 63) - 1
 
 
@@ -51,6 +53,7 @@ class Compliance(Struct):
     id: Id
     action: str
     reason: str = ""
+    created_at: str = ""
 
 
 def untag_user(batch: Batch, user: Id, up_to: Id | None) -> Aside:
@@ -80,14 +83,24 @@ def _read_line(batch: Batch, line: Line, origin: Origin) -> Aside:
     return ACCOUNT_REMOVAL
 
 
+def _is_surely_a_post(result: Compliance) -> bool:
+    """A post's id holds its time to the millisecond, and users' times are given in whole seconds."""
+    made_ms = (key_of(result.id) >> 22) + _ID_EPOCH_MS
+    spelled = f".{made_ms % 1000:03}"
+    return (
+        made_ms % 1000 > 0 and spelled in result.created_at and seconds(result.created_at) == made_ms // 1000
+    )
+
+
 def _read_compliance(batch: Batch, result: Compliance, origin: Origin) -> Aside:
-    """A result does not say whether its id is a post's or a user's, so it applies to either."""
+    """A result does not say whether its id is a post's or a user's, so in doubt it applies to either."""
     if "scrub_geo" in (result.reason, result.action):
         batch.notice(Notice.UNTAG_POST, result.id)
-        return untag_user(batch, result.id, None)
+        return GEOTAG_REMOVAL if _is_surely_a_post(result) else untag_user(batch, result.id, None)
     if result.action == "delete":
         batch.notice(Notice.DELETE_POST, result.id)
-        batch.erase(result.id)
+        if not _is_surely_a_post(result):
+            batch.erase(result.id)
     return Aside("compliance results")
 
 

@@ -38,7 +38,7 @@ class Point(Struct, gc=False):
 
 
 class Box(Struct, gc=False):
-    coordinates: list[list[tuple[float, float]]] = []
+    coordinates: list[list[tuple[float, float]] | float] | None = None
 
 
 class Place(Struct, gc=False):
@@ -167,8 +167,8 @@ def _add_user(batch: Batch, user: User, seen_at: float) -> None:
 
 
 def _read_post(batch: Batch, post: Post, origin: Origin) -> None:
-    if not (post.id_str or post.id):
-        raise ValueError("the post has no id")
+    if not (post.id_str or post.id) or (post.text is None and post.full_text is None):
+        raise ValueError("not a post of X v1.1, as it lacks an id or a text")
     _add_post(batch, post, origin.time)
 
 

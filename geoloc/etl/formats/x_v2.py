@@ -1,6 +1,6 @@
 """X API v2, in both its vocabularies: pages, stream lines, and twarc2's plain and flattened forms."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from geoloc.etl.formats.base import (
     Origin,
     add_listed,
     has,
+    has_any,
     links_of,
     place,
     point,
@@ -176,6 +177,8 @@ class _Reader:
                 author = author or post.author.id
                 self.users += filter(None, (post.author, post.in_reply_to_user))
                 self.users += [user for user in mentions or () if user.name is not None]
+            if author is None:
+                self._batch.details["posts that do not name their author"] += 1
             links: Sequence[Link] | None = None
             for other in post.referenced_tweets or post.referenced_posts or ():
                 if other.text is not None:
@@ -277,6 +280,12 @@ def _read_empty(batch: Batch, page: EmptyPage, origin: Origin) -> Aside:
     return EMPTY_RESPONSE
 
 
+def _is_bare_post(keys: Collection[str]) -> bool:
+    """Much JSON has an id and a text. Taking it for a post would silently lose its author and place."""
+    marked = has_any("__twarc", "edit_history_tweet_ids", "edit_history_post_ids", "conversation_id")(keys)
+    return has("id", "text")(keys) and (marked or set(keys) <= {"id", "text", "created_at", "lang"})
+
+
 _RECORDS = {
     "data": Item,
     "includes.users": User,
@@ -287,7 +296,7 @@ _RECORDS = {
 FORMATS = (
     Format("X v2 response", has("data"), Page, _read_page, _RECORDS, common=True),
     Format("X v2 post", has("id", "text", "author_id"), FlatWithAuthor, _read_flat, common=True),
-    Format("X v2 post", has("id", "text"), Flat, _read_flat),
-    Format("X v2 user", has("id", "username"), Flat, _read_flat),
+    Format("X v2 post", _is_bare_post, Flat, _read_flat),
+    Format("X v2 user", lambda keys: has("id", "username")(keys) and "text" not in keys, Flat, _read_flat),
     Format("X v2 response", lambda keys: "meta" in keys and "errors" not in keys, EmptyPage, _read_empty),
 )
