@@ -24,7 +24,7 @@ def etl(
     db: Db,
     dumps: Annotated[
         list[Path] | None,
-        Argument(metavar="[DUMP]...", help="JSON files, archives or folders of them; - is standard input."),
+        Argument(metavar="DUMP", help="JSON files, archives or folders of them; - is standard input."),
     ] = None,
     homes: Annotated[list[Path] | None, _table("A table of user_id, lat, lon.")] = None,
     edges: Annotated[

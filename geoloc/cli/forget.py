@@ -11,7 +11,7 @@ from geoloc.cli.options import Db
 def forget(
     db: Db,
     users: Annotated[
-        list[str] | None, Argument(metavar="[USER_ID]...", help="Ids as the study's users view has them.")
+        list[str] | None, Argument(metavar="USER_ID", help="Ids as the study's users view has them.")
     ] = None,
     file: Annotated[
         Path | None,

@@ -106,7 +106,10 @@ def erase(study: Study, keys: Ints) -> None:
     insert_columns(connection, "erased", {"salted_hash": np.setdiff1d(erased.hash(keys), erased.hashes)})
     connection.create_function("masked", 1, Erased.of(study).masked)
     connection.execute("UPDATE inputs SET path = masked(path)")
-    connection.execute("UPDATE runs SET inputs = masked(inputs)")
+    each = "json_set(value, '$.path', masked(json_extract(value, '$.path')))"
+    connection.execute(
+        f"UPDATE runs SET inputs = (SELECT json_group_array({each}) FROM json_each(inputs)) WHERE command = 'etl'"
+    )
 
 
 def _unlink_posts(connection: sqlite3.Connection, keys: Ints) -> None:

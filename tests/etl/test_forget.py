@@ -77,6 +77,10 @@ def test_a_file_named_after_them_is_still_known_but_not_by_that_name(study):
     assert geoloc.forget(study.db, them).attrs["still_held_by"] == [str(path)]
     assert geoloc.load(path, db=study.db)["skipped"].all()
     assert traces(study.folder, them) == []
+    assert (
+        json.loads(study("select inputs from runs")[0][0])[0]["path"]
+        == study("select path from ledger")[0][0]
+    )
 
 
 def test_a_mention_of_their_id_in_a_table_gives_no_edge(study):
