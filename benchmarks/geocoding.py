@@ -103,7 +103,8 @@ def compare(title, path, runs):
     print(f"{title}\n  geoloc         {ours}\n  local-geocode  {peer}")
     print(
         f"  {peer.cpu_seconds / ours.cpu_seconds:.1f} times as fast by CPU and "
-        f"{peer.clock_seconds / ours.clock_seconds:.1f} by the clock, in {ours.peak_mb / peer.peak_mb:.0%} of its memory"
+        f"{peer.clock_seconds / ours.clock_seconds:.1f} by the clock, "
+        f"in {ours.peak_mb / peer.peak_mb:.0%} of its memory"
     )
 
 

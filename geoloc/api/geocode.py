@@ -30,16 +30,16 @@ def geocode(
 ) -> "pd.DataFrame":
     """Find the town, region or country that each profile string names. One row for each, in order.
 
-    `source` is one string, many strings, or a `Path` to a file of one string a line. With `column`, it is a
-    DataFrame or the path of a table, whose columns in `keep` come along. A Series or DataFrame keeps its index.
+    `source` is one string, many strings, or a `Path` to a file of one string a line. With `column`, it is
+    a DataFrame or the path of a table, whose columns in `keep` come along. A pandas index is kept.
 
     The columns are `text`, `kind` ("city", "region", "country" or "none"), `name`, `geonames_id`, `country`,
     `admin1`, `lat`, `lon`, `confidence`, `alternatives` and `is_point` (the string held coordinates).
 
     `prefer` names the study area, whose places win over their namesakes: "US", "Ontario", "Lyon".
     `overrides` maps strings to a place's name or GeoNames id, or to None for no place; as a table, it has the
-    columns `text` and `place`. `nominatim` or `photon` is the address of your own server, which is asked about
-    the strings left over, at most `rate` times a second. Nothing else touches the network.
+    columns `text` and `place`. `nominatim` or `photon` is the address of your own server, which is asked
+    about the strings left over, at most `rate` times a second. Nothing else touches the network.
     """
     import pandas as pd
 

@@ -8,7 +8,8 @@ _PINS = "📍🏠🏡"
 _LABELS = (
     "location|loc|located|located in|based|based in|city|town|country|residence|lives in|living in|live in|"
     "current location|current city|home base|whereabouts|where|where i live|ort|standort|wohnort|stadt|"
-    "lieu|localisation|ville|ubicaci[oó]n|localizaci[oó]n|ciudad|lugar|localiza[cç][aã]o|cidade|luogo|citt[aà]|"
+    "lieu|localisation|ville|ubicaci[oó]n|localizaci[oó]n|ciudad|lugar|"
+    "localiza[cç][aã]o|cidade|luogo|citt[aà]|"
     "posizione|locatie|woonplaats|plats|sted|sijainti|lokalizacja|miasto|konum|şehir|lokasi|domisili|"
     "город|місто|местоположение|場所|所在地|居住地|現在地|住所|位置|坐标|위치|거주지|الموقع"
 )
@@ -17,19 +18,23 @@ _FIELD_NAME = re.compile(
 )
 _LIVING = (
     r"(?:based|living|lives?|located|residing|resides?) in|vivo en|viviendo en|moro em|morando em|vivo a|"
-    r"j['’]habite [àa]|bas[ée]e? [àa]|vit [àa]|(?:wohne|wohnt|lebe|lebt|wohnhaft) in|woont? in|tinggal di|живу в"
+    r"j['’]habite [àa]|bas[ée]e? [àa]|vit [àa]|"
+    r"(?:wohne|wohnt|lebe|lebt|wohnhaft) in|woont? in|tinggal di|живу в"
 )
 # A value runs to the end of its line, sentence or list item. The full stops of "St. Louis" and "D.C." stay.
-_VALUE = r"((?:[\w'’,/() \u0300-\u036f\u0900-\u0e7f-]|(?<!\w{3})\.)+)"
+_VALUE = r"((?:[\w'’,/() \u0300-\u036f\u0900-\u0e7f-]|(?:(?<=\b\w)|(?<=\b[SFM]t))\.)+)"
 _MARKERS = (
     re.compile(rf"[{_PINS}]\ufe0f?[ :]*(?:(?:{_LIVING}) )?{_VALUE}", re.IGNORECASE),
     re.compile(rf"(?<!\w)(?:{_LABELS}) ?[:：] *{_VALUE}", re.IGNORECASE),
     re.compile(rf"(?<!\w)(?:{_LIVING}) {_VALUE}", re.IGNORECASE),
-    re.compile(r"(?<![\w.'’-])((?:[A-Z][\w.]{1,20} ){0,2}[A-Z][\w.]{1,20})[- ]based\b(?! (?:on|in)\b)"),
+    re.compile(r"(?<![\w.'’-])((?:[A-Z]\w{1,20} ){0,2}[A-Z][\w.]{1,20})[- ]based\b(?! (?:on|in)\b)"),
     re.compile(r"([一-鿿]{2,8})在住"),
 )
-_PAST = re.compile(
-    r"\b(?:not|never|formerly|previously|once|used to|to|was|were|who|people|n['’]t) $", re.IGNORECASE
+# Before a marker, these make it about the past, a wish or other people.
+_NOT_NOW = re.compile(
+    r"\b(?:not|never|formerly|previously|once|to|was|were|who|people|those|"
+    r"women|children|families|refugees) $",
+    re.IGNORECASE,
 )
 _REST_OF_SENTENCE = re.compile(
     r" (?:with|since|where|who|but|for|and (?=[a-z])|mit|seit|con|com|avec|depuis|- ).*"
@@ -48,6 +53,6 @@ def stated_location(bio: str, fields: Sequence[tuple[str, str]] = ()) -> str | N
         for found in marker.finditer(bio):
             before = bio[max(found.start() - 20, 0) : found.start()]
             value = _REST_OF_SENTENCE.sub("", found[1][:_MAX_CHARACTERS]).strip(" ,-/(")
-            if any(map(str.isalpha, value)) and not value.startswith("http") and not _PAST.search(before):
+            if any(map(str.isalpha, value)) and not value.startswith("http") and not _NOT_NOW.search(before):
                 return value
     return None

@@ -1,5 +1,6 @@
 """GeoNames' towns of 500 people and more, with their counties, regions and countries."""
 
+import math
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,8 +22,9 @@ SOURCES = (
     sources.AREAS,
     Path(__file__).with_name("gazetteer_build.py"),
 )
-# Below this many points, comparing with every town is quicker than importing SciPy and growing a tree.
-_FEW_POINTS = 16
+# Below this many points, searching a band of latitude for each is quicker than importing SciPy for a tree.
+_FEW_POINTS = 2_000
+_BAND_DEGREES = (0.1, 1.0, 180.0)
 
 
 class Gazetteer:
@@ -62,8 +64,8 @@ class Gazetteer:
         known = np.isfinite(points).all(axis=-1)
         towns = np.full(known.shape, -1)
         points = points[known]
-        if len(points) < _FEW_POINTS:
-            towns[known] = [np.argmax(self.vectors @ point) for point in points]
+        if len(points) < _FEW_POINTS and "_tree" not in vars(self):
+            towns[known] = [self._nearest_in_band(point) for point in points]
         else:
             tree, planted = self._tree
             towns[known] = planted[tree.query(points, workers=-1 if len(points) > 10_000 else 1)[1]]
@@ -123,6 +125,21 @@ class Gazetteer:
                 "county_name": _text(self.county_name, county),
             }
         )
+
+    def _nearest_in_band(self, point: Floats) -> int:
+        order, lats = self._by_latitude
+        lat = math.degrees(math.asin(point[2]))
+        for degrees in _BAND_DEGREES:
+            start, stop = lats.searchsorted((lat - degrees, lat + degrees))
+            closeness = np.einsum("ij,j", self.vectors.take(order[start:stop], 0), point)
+            if start < stop and closeness[best := closeness.argmax()] >= math.cos(math.radians(degrees)):
+                break
+        return int(order[start + best])
+
+    @cached_property
+    def _by_latitude(self) -> tuple[Ints, Floats]:
+        order = np.argsort(self.lat, kind="stable")
+        return order, self.lat[order]
 
     @cached_property
     def _tree(self) -> tuple[Any, Ints]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoloc.arrays import Floats, Ints
+from geoloc.arrays import Bools, Floats, Ints
 from geoloc.places.geocoder.context import Mentions
 from geoloc.places.geocoder.names import Form, Level, Names
 from geoloc.places.geocoder.readings import Readings
@@ -13,6 +13,8 @@ from geoloc.places.geometry import LOCAL_MILES, miles_between
 MAX_ALTERNATIVES = 3
 _MIN_ALTERNATIVE_SHARE = 0.02
 _MAX_CONFIDENCE = 0.99
+# Whoever means the province of Madrid by "Madrid" still lives, most likely, near the city.
+_SURROUNDING_CREDIT = 0.7
 
 # Between the places of one text, in log10 units: past `_CERTAIN`, only level and order matter.
 _CERTAIN = 2.0
@@ -62,7 +64,7 @@ def choose(
     if not len(live):
         return answers
     favoured = score if favour is None else score + favour[readings.place]
-    leads = live[_best_of_each(mention[live], favoured[live])]
+    leads: Ints = live[_best_of_each(mention[live], favoured[live])]
     leads = _without_qualifiers(leads, readings, mentions, names)
     text = mentions.text[mention[leads]]
     rank = (
@@ -85,7 +87,9 @@ def choose(
     share = odds / np.bincount(rival_text, odds)[rival_text]
     agrees = _is_same_answer(rival_place, answers.place[rival_text], names)
     is_place = 1 / (1 + 10.0 ** -strength[mention[winners]])
-    confidence = np.bincount(rival_text, share * agrees, texts)[answered] * is_place
+    surrounds = (names.within[answers.place[rival_text]] == rival_place[:, None]).any(axis=1)
+    credit = np.where(agrees, 1, _SURROUNDING_CREDIT * surrounds)
+    confidence = np.bincount(rival_text, share * credit, texts)[answered] * is_place
     confidence *= names.answer_share[readings.place[winners]]
     answers.confidence[answered] = np.minimum(confidence, _MAX_CONFIDENCE).round(2)
 
@@ -113,7 +117,7 @@ def _without_qualifiers(leads: Ints, readings: Readings, mentions: Mentions, nam
     return leads[~is_spent[readings.mention[leads]]]
 
 
-def _is_same_answer(a: Ints, b: Ints, names: Names) -> np.ndarray:
+def _is_same_answer(a: Ints, b: Ints, names: Names) -> Bools:
     same = a == b
     towns = np.flatnonzero(~same & (names.level[a] == Level.TOWN) & (names.level[b] == Level.TOWN))
     a, b = a[towns], b[towns]

@@ -41,11 +41,12 @@ class Mentions:
     is_former: Bools
     follows_prose: Bools
     ends_clause: Bools
-    # The number of the first and next word when fillers are skipped, and of the breaks before each end.
+    # The number of the first and next word when fillers are skipped, then the punctuation marks and
+    # the list separators that come before each end.
     first_word: Ints
     next_word: Ints
-    commas_at_start: Ints
-    commas_at_stop: Ints
+    marks_at_start: Ints
+    marks_at_stop: Ints
     lists_at_start: Ints
     lists_at_stop: Ints
 
@@ -55,13 +56,13 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
     count = len(tokens.key)
     spans = found[names.first_sense[found.phrase + 1] > names.first_sense[found.phrase]]
     spans = spans[~spans.inside(found[names.role[found.phrase] & Role.NOWHERE > 0], count)]
-    margin = _margins(spans, tokens, names)
-    visible = ~spans.inside(spans[margin > _SURE], count)
-    spans, is_sure = spans[visible], margin[visible] > _SURE
+    is_sure = _margins(spans, tokens, names) > _SURE
+    visible = ~spans.inside(_unrivalled(spans[is_sure], names, count), count)
+    spans, is_sure = spans[visible], is_sure[visible]
     start, stop = spans.start, spans.stop
 
     role = _word_roles(found, spans[is_sure], names, count)
-    is_filler = (role > 0) & (role & Role.NOWHERE == 0)
+    is_filler = (role | Role.NOWHERE != Role.NOWHERE) | tokens.is_number
     is_prose = ~is_filler
     is_prose[spans[is_sure].words()[1]] = False
     marker = _last_marker(tokens, role)[start]
@@ -73,9 +74,9 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
     is_flag = names.form[top_sense] & Form.FLAG > 0
     doubt = _doubts(spans, tokens, is_prose, is_filler, is_cued > 0)
     # People fly a flag for a cause as well, so one counts alone only if nothing else is said.
-    has_words = np.bincount(tokens.text, _is_not_flag(tokens, names))[tokens.text[start]] > 0
+    has_words = np.bincount(tokens.text, is_prose | (role & Role.NOWHERE > 0))[tokens.text[start]] > 0
     noise, code_noise = _noises(spans, tokens, names)
-    content, commas = running(~is_filler), running(tokens.gap == Gap.COMMA)
+    content, marks = running(~is_filler), running(tokens.gap > Gap.SPACE)
     lists = running((tokens.gap >= Gap.LIST) | (np.append(0, role) & Role.LINK > 0))
     accents = running(tokens.is_accented)
     return Mentions(
@@ -84,7 +85,7 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
         top_level=names.level[names.place[top_sense]],
         noise=noise,
         code_noise=code_noise,
-        floor=np.maximum(tokens.floor[start], tokens.floor[stop - 1]),
+        floor=np.maximum(tokens.floor[start], tokens.floor[stop - 1]) - _SURE * (stop - start > 1),
         doubt=np.where(is_flag & has_words, _NEVER, doubt),
         is_sure=is_sure & ~is_flag,
         is_capitals=tokens.is_capitals[start],
@@ -97,8 +98,8 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
         ends_clause=~before_space | _starts_area(spans, top_sense, names, count)[stop],
         first_word=content[start],
         next_word=content[stop],
-        commas_at_start=commas[start + 1],
-        commas_at_stop=commas[stop],
+        marks_at_start=marks[start + 1],
+        marks_at_stop=marks[stop],
         lists_at_start=lists[start + 1],
         lists_at_stop=lists[stop],
     )
@@ -108,8 +109,11 @@ def _noises(spans: Spans, tokens: Tokens, names: Names) -> tuple[Floats, Floats]
     """The noise of each span as a name, and as an abbreviation, which capitals make likelier."""
     noise = np.maximum(names.zipf[spans.phrase] - _NOISE_BELOW_ZIPF, _MIN_NOISE)
     role = names.role[spans.phrase]
-    as_code = np.where(role & Role.NOWHERE > 0, _NEVER, noise)
+    is_alone = (tokens.gap[spans.start] > Gap.SPACE) & (tokens.gap[spans.stop] > Gap.SPACE)
+    as_code = np.where((role & Role.NOWHERE > 0) | ((role > 0) & ~is_alone), _NEVER, noise)
     as_code = np.where(tokens.is_capitals[spans.start], np.minimum(noise, _CAPITALS_NOISE), as_code)
+    as_code[(role & Role.COMPASS > 0) & (tokens.gap[spans.stop] == Gap.SPACE)] = _NEVER
+    as_code[tokens.is_accented[spans.start] & (noise > _CAPITALS_NOISE)] = _NEVER
     return np.where(role > 0, _NEVER, noise), as_code
 
 
@@ -120,6 +124,17 @@ def _margins(spans: Spans, tokens: Tokens, names: Names) -> Floats:
     margin = weight - np.where(names.form[sense] & Form.CODE > 0, code_noise, noise)
     # Several words that together make a name seldom meet by chance.
     return np.asarray(margin + _SURE * (spans.stop - spans.start > 1))
+
+
+def _unrivalled(sure: Spans, names: Names, count: int) -> Spans:
+    """Phrases that overlap no weightier one, as "Salisbury North" does in "Salisbury North Carolina"."""
+    phrases = sure[sure.stop - sure.start > 1]
+    weight = names.top_sense(phrases.phrase)[1]
+    outer = ~phrases.inside(phrases, count)
+    span, word = phrases.words()
+    weightiest = np.zeros(count)
+    np.maximum.at(weightiest, word, (weight * outer)[span])
+    return phrases[np.bincount(span, weightiest[word] > weight[span], len(phrases)) == 0]
 
 
 def _word_roles(found: Spans, sure: Spans, names: Names, count: int) -> Ints:
@@ -153,11 +168,6 @@ def _doubts(spans: Spans, tokens: Tokens, is_prose: Bools, is_filler: Bools, is_
     among_fillers = _DOUBT_AMONG_FILLERS * (others(is_filler, tokens.clause) > 0)
     beside_prose = _DOUBT_BESIDE_PROSE * (others(is_prose, tokens.text) > 0)
     return np.where(prose > 0, in_prose, among_fillers + beside_prose)
-
-
-def _is_not_flag(tokens: Tokens, names: Names) -> Bools:
-    sense, weight = names.top_sense(tokens.phrase)
-    return np.asarray((weight < 0) | (names.form[sense] & Form.FLAG == 0))
 
 
 def _starts_area(spans: Spans, top_sense: Ints, names: Names, count: int) -> Bools:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
-from geoloc.arrays import Bools
+from geoloc.arrays import Bools, Ints
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geocoder.choice import Answers
 from geoloc.places.geocoder.names import Level, names
@@ -25,7 +25,7 @@ PLACE_FIELDS = {
     "is_point": "bool",
 }
 Description = tuple[str, str | None, int | None, str | None, str | None, float | None, float | None]
-_NOWHERE: Description = ("none", None, None, None, None, None, None)
+_described: dict[int, Description] = {-1: ("none", None, None, None, None, None, None)}
 
 
 @dataclass(frozen=True)
@@ -38,26 +38,26 @@ class Results:
     def rows(self) -> Iterator[tuple[object, ...]]:
         """The values of `PLACE_FIELDS` for each text. None is missing."""
         answers = self.answers
-        distinct, codes = np.unique(answers.place, return_inverse=True)
-        places = _describe(distinct)
         listed = np.flatnonzero(answers.alternatives[:, 0] >= 0)
-        others = np.unique(answers.alternatives[listed])
-        labels = dict(zip(others.tolist(), map(_label, _describe(others)), strict=True))
-        alternatives: list[str | None] = [None] * len(codes)
+        new = set(np.append(answers.place, answers.alternatives[listed]).tolist()).difference(_described)
+        _described.update(zip(new, _describe(np.array(list(new), np.intp)), strict=True))
+        alternatives: list[str | None] = [None] * len(answers.place)
         for at, row in zip(listed.tolist(), answers.alternatives[listed].tolist(), strict=True):
-            alternatives[at] = "; ".join([labels[place] for place in row if place >= 0])
-        confidence = np.where(answers.place < 0, None, answers.confidence.astype(object)).tolist()
-        rests = zip(confidence, alternatives, self.is_point.tolist(), strict=True)
-        return map(tuple.__add__, map(places.__getitem__, codes.tolist()), rests)
+            alternatives[at] = "; ".join([_label(place) for place in row if place >= 0])
+        confidence = answers.confidence.astype(object)
+        confidence[answers.place < 0] = None
+        rests = zip(confidence.tolist(), alternatives, self.is_point.tolist(), strict=True)
+        return map(tuple.__add__, map(_described.__getitem__, answers.place.tolist()), rests)
 
 
-def _label(place: Description) -> str:
+@lru_cache(4096)
+def _label(place: int) -> str:
     """ "Name, admin1, country (GeoNames id)", as the alternatives of `predict` are written."""
-    kind, name, geonames_id, country, admin1, *_ = place
+    kind, name, geonames_id, country, admin1, *_ = _described[place]
     return f"{', '.join(filter(None, (name, admin1 if kind == 'city' else None, country)))} ({geonames_id})"
 
 
-def _describe(places: np.ndarray) -> list[Description]:
+def _describe(places: Ints) -> list[Description]:
     index, towns = names(), gazetteer()
     region_start, nation_start = index.level_start[Level.REGION : Level.NATION + 1].tolist()
     columns = (
@@ -72,9 +72,7 @@ def _describe(places: np.ndarray) -> list[Description]:
     for place, region, nation, town_id, lat, lon in zip(
         *(column.tolist() for column in columns), strict=True
     ):
-        if place < 0:
-            described.append(_NOWHERE)
-        elif place < region_start:
+        if place < region_start:
             described.append(
                 ("city", towns.name[place], town_id, _country(nation), _admin1(region), lat, lon)
             )
@@ -111,7 +109,7 @@ def find_geonames_id(geonames_id: int) -> int:
 
 
 def find_code(code: str) -> int:
-    """The country with an ISO code such as "CA", or the region with a GeoNames code such as "US.CA", or -1."""
+    """The country or region with a GeoNames code such as "CA" or "US.CA", or -1."""
     return _areas_by_code().get(code.strip().upper().replace("-", "."), -1)
 
 

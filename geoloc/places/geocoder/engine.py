@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from geoloc.arrays import Floats
+from geoloc.arrays import Bools, Floats
 from geoloc.errors import InputError, UsageError
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geocoder.choice import Answers, choose
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from geoloc.places.geocoder.server import Server
 
-BATCH = 20_000
+BATCH = 10_000
 # log10 of how much likelier a namesake is for lying in the study area. A smaller area says more.
 _FAVOUR = {Level.TOWN: 3.5, Level.REGION: 3.5, Level.NATION: 2.0}
 _STUDY_AREA_MILES = 100
@@ -42,8 +42,8 @@ _ADDRESS = re.compile(r"[\w.@/:+%?=&-]+")
 class Geocoder:
     """Turns profile strings into places.
 
-    `prefer` names the study area. `overrides` pairs a string with a place, as a GeoNames id or in words, or with
-    "" for no place. `server` is asked about the strings that are left over.
+    `prefer` names the study area. `overrides` pairs a string with a place, as a GeoNames id or in
+    words, or with "" for no place. `server` is asked about the strings that are left over.
     """
 
     def __init__(
@@ -54,6 +54,7 @@ class Geocoder:
     ) -> None:
         self._names = names()
         self._server = server
+        # The study area is itself read as a name, with nothing favoured yet.
         self._favour: Floats | None = None
         self._favour = self._study_area(prefer) if prefer else None
         self._overrides = self._resolve(overrides)
@@ -97,7 +98,7 @@ class Geocoder:
         mentions = read_context(tokens, find_spans(tokens, self._names), self._names)
         return choose(len(texts), mentions, score_readings(mentions, self._names), self._favour, self._names)
 
-    def _read_points(self, texts: Sequence[str], answers: Answers) -> np.ndarray:
+    def _read_points(self, texts: Sequence[str], answers: Answers) -> Bools:
         """Answer each pair of coordinates with its town, and say which texts held one."""
         is_point = np.zeros(len(texts), bool)
         points = {

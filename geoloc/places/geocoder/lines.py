@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 MAX_LINE_CHARACTERS = 1 << 20
 _BLOCK_CHARACTERS = 1 << 19
+_ROWS_AT_ONCE = 500
 _MAX_REMEMBERED = 1_000_000
 _FIELDS = ["text", *PLACE_FIELDS]
 _Record = msgspec.defstruct("_Record", _FIELDS, gc=False)
@@ -71,8 +72,11 @@ def geocode_lines(geocoder: Geocoder, blocks: Iterable[list[str]], format: str) 
             for at in range(0, len(new), BATCH):
                 batch = new[at : at + BATCH]
                 rendered.update(zip(batch, render(batch, geocoder.locate(batch).rows()), strict=True))
-            yield header + b"".join(map(rendered.__getitem__, lines))
+            yield header
             header = b""
+            # In small pieces, which stay in the processor's cache.
+            for at in range(0, len(lines), _ROWS_AT_ONCE):
+                yield b"".join(map(rendered.__getitem__, lines[at : at + _ROWS_AT_ONCE]))
             advance(len(lines))
     yield header
 

@@ -40,6 +40,7 @@ class Role(IntFlag):
     FORMER = 16
     LEFT = 32
     NOWHERE = 64
+    COMPASS = 128
 
 
 class Form(IntFlag):
@@ -59,7 +60,7 @@ class Names:
     """Phrases, their senses, and the places that the senses point to.
 
     Phrase 0 stands for any that is unknown. The senses of phrase `p` run from `first_sense[p]` to
-    `first_sense[p + 1]`, heaviest first. Weights are log10 of the people likely to mean the place by the name,
+    `first_sense[p + 1]`, heaviest first. A weight is log10 of the people who mean the place by the name,
     and `zipf` is log10 of the phrase's uses in a billion words. Places number towns as the gazetteer does,
     then counties, regions and nations.
     """
@@ -93,7 +94,7 @@ class Names:
         return _search(self._keys, keys)
 
     def find_slips(self, keys: Keys) -> Ints:
-        """The word of `mendable` that has each key, whole or less one letter, or 0. The lower, the likelier."""
+        """The word of `mendable` that has each key, whole or less a letter, or 0. Lower is likelier."""
         return self._slip_word[_search(self._slips, keys)]
 
     def top_sense(self, phrases: Ints) -> tuple[Ints, Floats]:

@@ -7,14 +7,14 @@ from geoloc.places.geocoder.spelling import MAX_CHARACTERS
 
 _DECIMALS = re.compile(
     r"(?<![\w.$€£])([-+]?\d{1,2}\.\d+)\s*(?:[,;/|]|\s)\s*(?:lo?ng?\w*\W{0,2}?)?([-+]?\d{1,3}\.\d+)(?!\.?\w)",
-    re.I,
+    re.I | re.A,
 )
-_DECIMAL_COMMAS = re.compile(r"(?<![\w,])([-+]?\d{1,2},\d{3,})[,;\s]+([-+]?\d{1,3},\d{3,})(?!,?\d)")
+_DECIMAL_COMMAS = re.compile(r"(?<![\w,])([-+]?\d{1,2},\d{3,})[,;\s]+([-+]?\d{1,3},\d{3,})(?!,?\d)", re.A)
 _NUMBER = r"\d{1,3}(?:\.\d+)?"
 _ANGLE = rf"({_NUMBER})\s?(°)?\s?(?:({_NUMBER})\s?'\s?(?:({_NUMBER})\s?(?:\"|'')\s?)?)?"
 _COMPASS = (
-    re.compile(rf"(?<![\w.])(){_ANGLE}([NS])[\s,;/|]*(){_ANGLE}([EWO])\b", re.I),
-    re.compile(rf"\b([NS])\s?{_ANGLE}()[\s,;/|]*([EWO])\s?{_ANGLE}()", re.I),
+    re.compile(rf"(?<![\w.])(){_ANGLE}([NS])[\s,;/|]*(){_ANGLE}([EWO])\b", re.I | re.A),
+    re.compile(rf"\b([NS])\s?{_ANGLE}()[\s,;/|]*([EWO])\s?{_ANGLE}()", re.I | re.A),
     re.compile(rf"(?<![\w.])(-?){_ANGLE}()[\s,;/|]+(-?){_ANGLE}()"),
 )
 _MARKS = str.maketrans("−–º˚′’´″”“", "--°°'''\"\"\"")

@@ -17,7 +17,8 @@ from geoloc.places.geocoder.names import QUALIFIER_ONLY, Form, Level, Names
 # The share of its support that a qualifier gives when it is not straight after the name.
 _SHARE_BEFORE = 0.6
 _SHARE_IN_LIST = 0.4
-_SHARE_APART = 0.3
+_SHARE_OF_LISTED_NATION = 0.75
+_SHARE_APART = 0.35
 _SHARE_OF_FURTHER_QUALIFIERS = 0.3
 # A qualifier is wordlike above this noise: the "me" of "follow me".
 _WORDLIKE_NOISE = 4.8
@@ -26,15 +27,19 @@ _SHARE_IF_WORDLIKE = 0.45
 _DECISIVE_SUPPORT = 3.0
 _DECIDED_NOISE = 4.5
 _DOUBT_AFTER_PROSE = 1.2
-_ACCENT_SUPPORT = 0.6
+_ACCENT_SUPPORT = 0.9
 _CONTRADICTION = 3.0
+_FLOOR_BEFORE_TOWN = 4.9
 _CODE_DOUBT_FACTOR = 1.5
 _MAX_REPEATS = 4
 
 
 @dataclass(frozen=True)
 class Readings:
-    """Pairs of a mention and a place, ordered by mention. `qualifiers` are mentions that only describe one."""
+    """Pairs of a mention and a place, ordered by mention.
+
+    Reading `qualified[n]` lies in the area that mention `qualifiers[n]` names.
+    """
 
     mention: Ints
     place: Ints
@@ -84,12 +89,16 @@ def score_readings(mentions: Mentions, names: Names) -> Readings:
         readings_where(agreed.is_beside), _DOUBT_AFTER_PROSE * mentions.follows_prose[mention], doubt
     )
 
-    is_contradicted = _expects_agreement(mentions, mention[is_decided])[mention] & ~readings_where(
-        agreed.is_next
+    disagrees = ~readings_where(agreed.is_next)
+    has_decided = np.bincount(mention, is_decided, len(mentions.text))[mention] > 0
+    is_before_area = _is_before(mentions, mentions.top_level >= Level.REGION)[mention]
+    is_contradicted = disagrees & (has_decided | (is_before_area & (names.level[place] <= Level.COUNTY)))
+    # Before a city's name, a village elsewhere is likelier a neighbourhood that the gazetteer lacks.
+    is_before_town = _is_before(mentions, mentions.top_level == Level.TOWN)[mention] & (support == 0)
+    floor = np.maximum(mentions.floor[mention] + doubt / 2, _FLOOR_BEFORE_TOWN * is_before_town)
+    score = (
+        names.weight[sense] + support - np.maximum(noise + doubt, floor) - _CONTRADICTION * is_contradicted
     )
-    is_contradicted &= (names.level[place] <= Level.COUNTY) | ~_is_before_area(mentions)[mention]
-    score = names.weight[sense] + support - np.maximum(noise + doubt, mentions.floor[mention] + doubt / 2)
-    score -= _CONTRADICTION * is_contradicted
     describes = agreed.is_beside | (names.level[place[agreed.reading]] < mentions.top_level[agreed.qualifier])
     return Readings(mention, place, form, score, agreed.reading[describes], agreed.qualifier[describes])
 
@@ -137,42 +146,35 @@ def _weigh(
         mentions.lists_at_start[qualifier] > mentions.lists_at_stop[name],
         mentions.lists_at_start[name] > mentions.lists_at_stop[qualifier],
     )
-    has_comma = mentions.commas_at_start[qualifier] > mentions.commas_at_stop[name]
+    is_marked = mentions.marks_at_start[qualifier] > mentions.marks_at_stop[name]
     level, form, full = names.level[names.place[sense]], names.form[sense], names.support[sense]
     is_code, is_flag = form & Form.CODE > 0, form & Form.FLAG > 0
 
-    # "Curitiba/PR" is one place, but "Amsterdam/New York" and "London/USA" are two.
-    is_separate = (
-        is_listed & ~is_flag & ((mentions.top_level[qualifier] == Level.TOWN) | (level == Level.NATION))
-    )
+    # "Curitiba/PR" is one place, but "Amsterdam/New York" is two.
+    is_separate = is_listed & ~is_flag & (mentions.top_level[qualifier] == Level.TOWN)
     share = np.select([is_flag, is_next, is_previous & ~is_listed], [1, 1, _SHARE_BEFORE], _SHARE_APART)
     share = np.where(is_separate, np.minimum(share, _SHARE_IN_LIST), share) * (is_after | is_before)
+    share *= np.where(is_listed & ~is_flag & (level == Level.NATION), _SHARE_OF_LISTED_NATION, 1)
 
     noise = np.where(is_code, mentions.code_noise[qualifier], mentions.noise[qualifier])
     is_wordlike = (noise > _WORDLIKE_NOISE) & (is_code | ~mentions.is_sure[qualifier])
     is_weak = is_wordlike | (is_code & (names.weight[sense] <= QUALIFIER_ONLY))
     share *= ~is_weak | (is_next & mentions.ends_clause[qualifier])
-    share *= np.where(is_wordlike & ~has_comma, _SHARE_IF_WORDLIKE, 1)
+    share *= np.where(is_wordlike & ~is_marked, _SHARE_IF_WORDLIKE, 1)
     # "Ontario, CA" is the town, since a province is seldom followed by its country's code.
     share *= np.where(is_code & (full < 2) & (names.level[place] == Level.REGION), _SHARE_APART, 1)
 
     support, kept = full * share, share > 0
     is_beside = (is_next | is_previous) & ~is_separate & ~is_flag
-    is_decisive = (support >= _DECISIVE_SUPPORT) & (has_comma | (mentions.noise[name] < -QUALIFIER_ONLY))
-    return _Agreements(*(a[kept] for a in (reading, qualifier, support, is_next, is_beside, is_decisive)))
+    is_decisive = (support >= _DECISIVE_SUPPORT) & (is_marked | (mentions.noise[name] < -QUALIFIER_ONLY))
+    return _Agreements(
+        reading[kept], qualifier[kept], support[kept], is_next[kept], is_beside[kept], is_decisive[kept]
+    )
 
 
-def _is_before_area(mentions: Mentions) -> Bools:
-    """Whether the next thing after each mention, and not in a list, is surely a region or a country."""
-    is_area = mentions.is_sure & (mentions.top_level >= Level.REGION) & mentions.ends_clause
-    is_area &= mentions.floor == 0
+def _is_before(mentions: Mentions, is_wanted: Bools) -> Bools:
+    """Whether the next thing after each mention, and not in a list, is surely one of the wanted mentions."""
+    is_wanted = is_wanted & mentions.is_sure & mentions.ends_clause & (mentions.floor <= 0)
     lists_at = np.full(mentions.spans.stop.max(initial=0) + 1, -1)
-    lists_at[mentions.spans.start[is_area]] = mentions.lists_at_start[is_area]
+    lists_at[mentions.spans.start[is_wanted]] = mentions.lists_at_start[is_wanted]
     return np.asarray(lists_at[mentions.spans.stop] == mentions.lists_at_stop)
-
-
-def _expects_agreement(mentions: Mentions, decided: Ints) -> Bools:
-    """Whether a reading of each mention is wrong unless it lies in the area that is named next."""
-    expects = _is_before_area(mentions)
-    expects[decided] = True
-    return expects

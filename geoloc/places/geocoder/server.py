@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from geopy import exc
+from geopy.adapters import URLLibAdapter
 from geopy.geocoders import Nominatim, Photon
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
@@ -73,7 +74,12 @@ class Server:
         self._sleep, self._clock, self._next_turn = sleep, clock, clock()
         self._domain = parts.netloc + parts.path.rstrip("/").removesuffix("/search").removesuffix("/api")
         self._client = (Nominatim if software == "nominatim" else Photon)(
-            domain=self._domain, scheme=parts.scheme, timeout=_TIMEOUT_SECONDS, user_agent="geoloc-toolkit"
+            domain=self._domain,
+            scheme=parts.scheme,
+            timeout=_TIMEOUT_SECONDS,
+            user_agent="geoloc-toolkit",
+            # The default adapter retries on its own, outside our rate.
+            adapter_factory=URLLibAdapter,
         )
 
     def search(self, texts: Sequence[str]) -> list[Match | None]:

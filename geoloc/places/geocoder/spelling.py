@@ -38,12 +38,15 @@ _PUNCTUATION = {
     # Letters that are used only as ornaments.
     **dict.fromkeys("ღʚɞ彡ෆೃ࿐ᰔꨄ𐙚୨୧ᥫઇଓᡣꕤꕥ", " | "),
     "&": " and ",
+    "ー": "ー",
+    "・": " ",
     "\n": " \n ",
 }
-_UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL SYLLABLE", "IDEOGRAPHIC ITERATION")
+_UNSPACED = ("CJK", "HIRAGANA LETTER", "HANGUL SYLLABLE", "IDEOGRAPHIC ITERATION")
 _ORNATE_LETTER = re.compile(r"(?:LATIN LETTER SMALL CAPITAL|(?:CIRCLED|SQUARED) LATIN \w+ LETTER) (\w)$")
 _FLAG = re.compile("[🇦-🇿][🇦-🇿]|🏴[\U000e0061-\U000e007a]{5}")
 _FULL_STOP = re.compile(r"\.(?<=\w{4}\.)")
+_TURKISH_CASE = re.compile(r"['’](?<=\w{4}.)(?:[dt][ae]n?|l[iıuü])\b", re.IGNORECASE)
 _INITIALS = re.compile(r" [A-Za-z](?: [A-Za-z])+(?= )")
 # Letters without a decomposition, and letters that writers of Arabic and Japanese interchange.
 _PLAIN = str.maketrans(
@@ -130,11 +133,13 @@ def _has_accent(word: str) -> bool:
 
 
 def split_words(texts: Sequence[str]) -> Words:
-    """Split all the texts at once. "N.Y." is one word, and each Chinese, Japanese or Korean letter is one."""
+    """Split all the texts at once. "N.Y." is one word, and so is each Han, hiragana or Hangul letter."""
     joined = "\n" + "\n".join([text[:MAX_CHARACTERS].replace("\n", "|") for text in texts])
     joined = _FLAG.sub(_spell_flag, unicodedata.normalize("NFC", joined))
-    joined = _FULL_STOP.sub(",", joined).replace(" -", "|").replace("- ", "|")
-    joined = _INITIALS.sub(lambda run: " " + run[0].replace(" ", ""), joined.translate(_SPACING) + " ")
+    joined = _FULL_STOP.sub(",", _TURKISH_CASE.sub("", joined)).replace(" -", "|").replace("- ", "|")
+    joined = _INITIALS.sub(
+        lambda run: " " + run[0].replace(" ", "").upper(), joined.translate(_SPACING) + " "
+    )
     pieces = list(filter(None, joined.split(" ")))
     spellings = list(dict.fromkeys([*_GAPS, *pieces]))
     numbers = dict(zip(spellings, range(len(spellings)), strict=True))
@@ -149,12 +154,12 @@ def split_words(texts: Sequence[str]) -> Words:
 
 def _terms(words: Sequence[str]) -> Keys:
     letters = np.array(words, f"U{MAX_LETTERS}").view(np.uint32).reshape(-1, MAX_LETTERS)
-    return letters * _POWERS
+    return np.asarray(letters * _POWERS)
 
 
 def word_keys(words: Sequence[str]) -> Keys:
     """A polynomial hash of each folded word, from which the keys of its parts follow by arithmetic."""
-    return _terms(words).sum(axis=1, dtype=np.uint64)
+    return np.asarray(_terms(words).sum(axis=1, dtype=np.uint64))
 
 
 def extend_keys(phrases: Keys, next_words: Keys) -> Keys:

@@ -21,9 +21,12 @@ _METRO_MILES = 20.0
 _MIN_PEOPLE = 300
 # A county is answered with its main town if this share of its people live within 25 miles of that.
 _COMPACT_SHARE = 0.7
+_HUB_CANDIDATES = 5
 # GeoNames has more names for a town the better known it is.
 _FAME_PER_TENFOLD_NAMES = 0.5
 _ORDINARY_NAMES = 15
+# People name their city more often than their district.
+_DISTRICT_LOSS = 0.4
 
 
 class Atlas:
@@ -50,13 +53,15 @@ class Atlas:
         self.country = [self.towns[town].countrycode if town >= 0 else "" for town in self.main_town.tolist()]
         settings = read_vocabulary("countries")
         self.within = self._within(settings["territories"])
+        self._is_district = places.city != np.arange(len(places))
+        self.people = self._people()
         self.weight = self._weights(settings["presence"])
         self._named: dict[str, list[int]] = defaultdict(list)
         for at, town in enumerate(self.towns):
             self._named[fold(town.name)].append(at)
 
     def find(self, label: str) -> int:
-        """The place that the vocabulary calls "US", "US.IL", "US.IL.031", "Chicago, US" or "Chicago, US.IL"."""
+        """The place that the vocabulary calls "US", "US.IL", "Chicago, US" or "Chicago, US.IL"."""
         name, _, code = label.rpartition(", ")
         area = self.by_code[code]
         town = self.town_named(name, area) if name else area
@@ -88,7 +93,8 @@ class Atlas:
 
     def _sums(self, values: Floats | Ints) -> Floats:
         """For each place, the total of `values` over its towns."""
-        return np.bincount(self._areas.ravel() + 1, np.repeat(values, len(Level)), len(self.level) + 1)[1:]
+        totals = np.bincount(self._areas.ravel() + 1, np.repeat(values, len(Level)), len(self.level) + 1)
+        return np.asarray(totals[1:], float)
 
     def _codes(self) -> dict[str, int]:
         counties = [row[0] for row in sources.read_rows(sources.AREAS) if row[0].count(".") == 2]
@@ -101,7 +107,7 @@ class Atlas:
         return {code: area for code, area in by_code.items() if self.main_town[area] >= 0}
 
     def _within(self, territories: dict[str, str]) -> Ints:
-        """For each place: itself if a town, its metropolis, county, region, nation and sovereign state."""
+        """For each place: itself if a town, its county, region, nation, metropolis and sovereign state."""
         areas = np.where(self.level[:, None] < np.arange(len(Level)), self._areas[self.main_town], -1)
         areas[: len(self.towns), Level.TOWN] = np.arange(len(self.towns))
         metro = np.full(len(self.level), -1)
@@ -115,32 +121,46 @@ class Atlas:
         }
         return np.column_stack([areas, metro, [state_of.get(code, -1) for code in self.country]])
 
-    def _weights(self, presence: dict[str, str]) -> Floats:
-        people = self._sums(self._places.population)
+    def _people(self) -> Floats:
+        people = self._sums(self._places.population * ~self._is_district)
+        people[: len(self.towns)] = self._places.population
         for code, country in self.countries.items():
             if code in self.by_code:
                 people[self.by_code[code]] = max(country["population"], CITY_PEOPLE)
+        return people
+
+    def _weights(self, presence: dict[str, str]) -> Floats:
         shares = {code: float(share) for share, codes in presence.items() for code in phrases(codes)}
         online = np.array([shares.get(code, shares["*"]) for code in self.country])
-        weight = np.log10(np.maximum(people, _MIN_PEOPLE) * online)
+        weight = np.log10(np.maximum(self.people, _MIN_PEOPLE) * online)
         fame = np.log10([max(len(town.alternatenames) / _ORDINARY_NAMES, 1) for town in self.towns])
         weight[: len(self.towns)] += (
             _FAME_PER_TENFOLD_NAMES * fame * (self._places.population >= CITY_PEOPLE / 2)
         )
+        weight[: len(self.towns)] -= (
+            _DISTRICT_LOSS * self._is_district * (self._places.population < 10 * CITY_PEOPLE)
+        )
         return np.asarray(weight)
 
     def _answers(self) -> tuple[Ints, Floats]:
-        """A county is no answer: it gives its main town, right for a share of its people, or else its region."""
+        """A county gives one of its main towns, right for a share of its people, or else its region."""
         places, county = self._places, self._areas[:, Level.COUNTY]
-        is_near = vector_miles(places.vectors, places.vectors[self.main_town[county]]) <= LOCAL_MILES
-        share = self._sums((places.population + 1) * is_near) / np.maximum(
-            self._sums(places.population + 1), 1
-        )
+        people, hub, share = places.population + 1, self.main_town.copy(), np.zeros(len(self.level))
+        order = np.argsort(county, kind="stable")
+        rank = np.arange(len(order)) - np.searchsorted(county[order], county[order])
+        for nth in range(_HUB_CANDIDATES):
+            candidate = self.main_town.copy()
+            candidate[county[order[rank == nth]]] = order[rank == nth]
+            is_near = vector_miles(places.vectors, places.vectors[candidate[county]]) <= LOCAL_MILES
+            reach = self._sums(people * is_near) / np.maximum(self._sums(people), 1)
+            # The largest town that will do is the one that people know.
+            is_better = (reach > share) & (share < _COMPACT_SHARE)
+            hub[is_better], share[is_better] = candidate[is_better], reach[is_better]
         is_county = self.level == Level.COUNTY
         is_compact = is_county & (share >= _COMPACT_SHARE)
         answer = np.select(
             [is_compact, is_county],
-            [self.main_town, self.within[:, Level.REGION]],
+            [hub, self.within[:, Level.REGION]],
             np.arange(len(self.level)),
         )
         return answer, np.where(is_compact, 0.9 * share, 1)

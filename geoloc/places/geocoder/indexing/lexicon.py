@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import wordfreq
 
-from geoloc.arrays import Floats, Ints
+from geoloc.arrays import Bools, Floats, Ints
 from geoloc.places.geocoder.indexing.vocabulary import read_vocabulary
 from geoloc.places.geocoder.spelling import Keys, extend_keys, split_words, word_keys
 
@@ -14,13 +14,13 @@ _MIN_ZIPF = 2.2
 _TEXTS_AT_ONCE = 50_000
 # Each further word makes a phrase rarer than its rarest word: a little for "the", much for "beach".
 _UBIQUITOUS_ZIPF = 7.2
-_RARITY_PER_ZIPF = 0.5
-_RARITY_RANGE = (0.1, 1.2)
+_RARITY_PER_ZIPF = 0.75
+_RARITY_RANGE = (0.15, 1.6)
 
 
 @dataclass(frozen=True)
 class Phrases:
-    """Texts as keys. `words` and `owner` list every word, and `openings` are the keys of unfinished phrases."""
+    """Texts as keys. `words` and `owner` list every word. `openings` are keys of unfinished phrases."""
 
     key: Keys
     words: Keys
@@ -50,7 +50,8 @@ class Lexicon:
 
     def __init__(self) -> None:
         shares: dict[str, float] = read_vocabulary("countries")["languages"]
-        self.languages = list(shares)
+        self.languages = [code[:2] for code in shares]
+        self.log_shares = np.log10(list(shares.values()))
         words: list[str] = []
         uses, language = [], []
         for number, (code, share) in enumerate(shares.items()):
@@ -61,9 +62,9 @@ class Lexicon:
                     words += band
                     uses += [per_billion] * len(band)
                     language += [number] * len(band)
-        self.phrases = key_phrases(words)
+        keys = key_phrases(words).key
         order = np.argsort(uses, kind="stable")[::-1]
-        self.keys, first, word = np.unique(self.phrases.key[order], return_index=True, return_inverse=True)
+        self.keys, first, word = np.unique(keys[order], return_index=True, return_inverse=True)
         self._zipf = np.log10(np.bincount(word, np.array(uses)[order]))
         self._language = np.array(language)[order[first]]
 
@@ -76,7 +77,7 @@ class Lexicon:
         """The language that uses each known word most."""
         return np.asarray(self._language[self._nearest(keys)])
 
-    def phrase_zipf(self, phrases: Phrases, is_unspaced: np.ndarray) -> Floats:
+    def phrase_zipf(self, phrases: Phrases, is_unspaced: Bools) -> Floats:
         """An estimate for each phrase from its words. Unspaced scripts have whole words in the lexicon."""
         zipf = self.zipf(phrases.words)
         rarest = np.full(len(phrases.key), _UBIQUITOUS_ZIPF + 1)

@@ -1,7 +1,9 @@
 """Every name of every place, with the weight that the name carries."""
 
+import math
 import re
 from collections.abc import Iterator
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from geoloc.places import sources
@@ -11,13 +13,13 @@ from geoloc.places.geocoder.indexing.variants import Variants
 from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
 from geoloc.places.geocoder.names import QUALIFIER_ONLY, Form, Level
 from geoloc.places.geocoder.spelling import flag_word, fold
-from geoloc.places.geometry import miles_between
+from geoloc.places.geometry import EARTH_RADIUS_MILES, unit_vectors
 
 # The support that naming a place gives to another inside it, in log10 units.
 SUPPORT = {Level.TOWN: 1.8, Level.COUNTY: 2.6, Level.REGION: 3.3, Level.NATION: 2.4}
 _COUNTRY_CODE_SUPPORT = 1.3
 _POSTCODE_SUPPORT = 3.3
-_FLAG_SUPPORT = 1.5
+_FLAG_SUPPORT = 2.0
 
 # What a name loses against the main name of its place, in log10 units.
 _RESPELLED = 0.1
@@ -26,12 +28,24 @@ _SHORTENED = 0.7
 _SIMILAR_NAME = 0.6
 _UNRELATED_NAME = 1.3
 _AIRPORT_CODE = 1.8
-_AREA_NAME = {Level.COUNTY: 0.8, Level.REGION: 0.2, Level.NATION: 0.0}
-_BARE_COUNTY = 1.2
-_AREA_CODE = 0.5
+_AREA_NAME = {Level.COUNTY: 0.8, Level.REGION: 0.35, Level.NATION: 0.0}
+_SHORTENED_AREA = 0.5
+_AREA_CODE = 0.35
 
 _NOTABLE_PEOPLE = 15_000
+_BARE_COUNTY_WEIGHT = 3.3
+_MINOR_WEIGHT = 5.0
+_MINOR_SUPPORT = 0.8
+# "The Bay" or "the D" is also an everyday phrase.
+_GENERIC_NICKNAME_WEIGHT = 5.6
+# Any short word is some country's name in some language.
+_MIN_FOREIGN_LETTERS = 5
 _POSTCODE_WEIGHT = 2.7
+_POSTCODE_AREA_WEIGHT = 4.0
+_POSTCODE_DISTRICTS = [
+    *map(str, range(1, 30)),
+    *(number + part for number in "1234" for part in "ABEHMNPRVWXY"),
+]
 _POST_OFFICE_WEIGHT = 2.2
 _POST_OFFICE_MILES = 20
 _NICKNAME_WEIGHTS = (5.3, 7.0)
@@ -39,15 +53,29 @@ _KANA = re.compile("[ぁ-ゟ]+|[゠-ヿ]{1,2}")
 _LATIN = re.compile("[A-Za-z]")
 
 
+class Origin(IntEnum):
+    """Where a name comes from, which decides how far it is trusted."""
+
+    MAIN = auto()
+    TITLED = auto()  # with "Province" or the like
+    SHORT = auto()  # without "upon Tyne" or the like
+    OTHER = auto()  # another spelling or language
+    SCRIPT = auto()  # another script
+    UNRELATED = auto()  # a former name, say
+    NATIVE = auto()  # another name, and a common word in the country's language
+    AIRPORT = auto()
+    KNOWN = auto()  # from the vocabulary
+
+
 class Sense(NamedTuple):
-    """A name for a place. `origin` says how far to trust it."""
+    """A name for a place."""
 
     name: str
     place: int
     weight: float
     support: float = 0.0
     form: int = 0
-    origin: str = "main"
+    origin: Origin = Origin.MAIN
 
 
 def town_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
@@ -62,22 +90,31 @@ def town_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
             if (is_notable or town.countrycode == "US") and (
                 joined := variants.run_together(spelling)
             ) != spelling:
-                yield Sense(joined, at, weight - _RUN_TOGETHER, support, origin="other")
+                yield Sense(joined, at, weight - _RUN_TOGETHER, support, origin=Origin.OTHER)
         if is_notable and (short := variants.short_town_name(name)) != name:
-            yield Sense(short, at, weight - _SHORTENED, support, _form(short), "other")
+            yield Sense(short, at, weight - _SHORTENED, support, _form(short), Origin.SHORT)
         for other in town.alternatenames:
             if not _LATIN.search(other):
-                if len(other) > 1 and not _KANA.fullmatch(other):
-                    yield Sense(other, at, weight - _RESPELLED, support)
+                if len(other) > 1 and not other.isascii() and not _KANA.fullmatch(other):
+                    yield Sense(other, at, weight - _RESPELLED, support, origin=Origin.SCRIPT)
+                    for inflected in variants.inflections(other) if support else ():
+                        yield Sense(inflected, at, weight - _SHORTENED, support, origin=Origin.SCRIPT)
                     if is_notable and (short := variants.short_town_name(other)) != other:
-                        yield Sense(short, at, weight - _RUN_TOGETHER, support)
+                        yield Sense(short, at, weight - _RUN_TOGETHER, support, origin=Origin.SCRIPT)
             elif other.isupper():
                 if len(other) == 3 and support:
-                    yield Sense(other, at, weight - _AIRPORT_CODE, 0, Form.CODE, "airport")
+                    yield Sense(other, at, weight - _AIRPORT_CODE, 0, Form.CODE, Origin.AIRPORT)
             elif other != name and len(other) > 2 and not other.islower():
                 is_similar = fold(other[:2]) == fold(name[:2]) or other in name
                 loss = _SIMILAR_NAME if is_similar else _UNRELATED_NAME
-                yield Sense(other, at, weight - loss, support, _form(other), "other")
+                yield Sense(
+                    other,
+                    at,
+                    weight - loss,
+                    support,
+                    _form(other),
+                    Origin.OTHER if is_similar else Origin.UNRELATED,
+                )
 
 
 def area_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
@@ -92,19 +129,35 @@ def area_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
         level, country = Level(atlas.level[area]), code[:2]
         weight, support = atlas.weight[area] - _AREA_NAME[level], SUPPORT[level]
         iso, names = others.get(code, ("", []))
-        is_bare_county = level == Level.COUNTY and country not in customs["name_their_county"]
+        bare_weight = weight
+        if level == Level.COUNTY and country not in customs["name_their_county"]:
+            bare_weight = min(weight - 1, _BARE_COUNTY_WEIGHT)
         for name in filter(None, (main_names[code], *names)):
-            origin = "main" if name is main_names[code] or not _LATIN.search(name) else "other"
-            short = name if level == Level.NATION else variants.short_area_name(name)
+            is_latin = bool(_LATIN.search(fold(name)))
+            origin = Origin.MAIN if name is main_names[code] or not is_latin else Origin.OTHER
+            if origin == Origin.OTHER and level == Level.NATION and len(name) < _MIN_FOREIGN_LETTERS:
+                continue
+            # Without its "State", a nickname such as "Golden State" is a mere word.
+            is_whole = level == Level.NATION or (origin == Origin.OTHER and name.endswith(" State"))
+            short = name if is_whole else variants.short_area_name(name)
             if short != name:
-                yield Sense(name, area, weight + _AREA_NAME[level], support, origin="titled")
-            for spelling in {short, variants.run_together(short), *variants.respellings(short)}:
-                yield Sense(
-                    spelling, area, weight - _BARE_COUNTY * is_bare_county, support, _form(short), origin
+                yield Sense(name, area, weight + _AREA_NAME[level], support, origin=Origin.TITLED)
+            loss = _SHORTENED_AREA * (short != name and is_latin and level == Level.REGION)
+            for spelling in dict.fromkeys(
+                [short, variants.run_together(short), *variants.respellings(short)]
+            ):
+                yield Sense(spelling, area, bare_weight - loss, support, _form(short), origin)
+            for inflected in variants.inflections(short) if level > Level.COUNTY else ():
+                yield Sense(inflected, area, weight - _SHORTENED, support)
+            if level == Level.COUNTY and country in ("US", "IE") and origin == Origin.MAIN:
+                is_in_colorado = atlas.town_named(short, atlas.by_code["US.CO"]) is not None
+                titles = (
+                    ["Co {}", "County {}"]
+                    if country == "IE"
+                    else ["{} County", "{} Co"][: 2 - is_in_colorado]
                 )
-            if level == Level.COUNTY and country in ("US", "IE") and origin == "main":
-                for titled in (f"{short} Co", f"Co {short}", f"County {short}", f"{short} County"):
-                    yield Sense(titled, area, weight, support, origin="titled")
+                for title in titles:
+                    yield Sense(title.format(short), area, weight, support, origin=Origin.TITLED)
         if level == Level.NATION:
             yield Sense(flag_word(code), area, weight, _FLAG_SUPPORT, Form.FLAG)
             yield Sense(code, area, QUALIFIER_ONLY, _COUNTRY_CODE_SUPPORT, Form.CODE)
@@ -121,49 +174,48 @@ def postal_senses(atlas: Atlas) -> Iterator[Sense]:
     rows = sources.read_rows(sources.US_POSTCODES)
     lat, lon = ([float(row[n]) for row in rows] for n in (2, 3))
     places = gazetteer()
-    for (code, state, *point, names), nearest in zip(rows, places.nearest(lat, lon).tolist(), strict=True):
+    points, nearest_towns = unit_vectors(lat, lon), places.nearest(lat, lon).tolist()
+    for (code, state, _, _, names), point, nearest in zip(rows, points, nearest_towns, strict=True):
         area = atlas.by_code.get(f"US.{state}")
         if area is None or atlas.within[nearest, Level.REGION] != area:
             continue
-        offices = names.split("|")
-        towns = [atlas.town_named(name, area) for name in offices]
-        town = towns[0]
-        if (
-            town is None
-            or miles_between(*map(float, point), places.lat[town], places.lon[town]) > _POST_OFFICE_MILES
-        ):
+        towns = {name: atlas.town_named(name, area) for name in names.split("|")}
+        town = next(iter(towns.values()))
+        if town is None or point @ places.vectors[town] < math.cos(_POST_OFFICE_MILES / EARTH_RADIUS_MILES):
             town = nearest
         yield Sense(code, town, _POSTCODE_WEIGHT, _POSTCODE_SUPPORT, Form.POSTCODE)
-        for name, known in zip(offices, towns, strict=True):
-            if known is None:
-                yield Sense(name, nearest, _POST_OFFICE_WEIGHT)
+        yield from (
+            Sense(name, nearest, _POST_OFFICE_WEIGHT) for name, known in towns.items() if known is None
+        )
 
 
 def known_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
-    """The vocabulary's names. Each outweighs the other senses of its phrase, unless it is of a minor kind."""
+    """The names in vocabulary/towns.toml and vocabulary/areas.toml."""
     for file in ("towns", "areas"):
         for kind, table in read_vocabulary(file).items():
-            form = Form.CODE if kind.endswith("codes") else Form(0)
             for label, listed in table.items():
                 place = atlas.find(label)
-                level = Level(atlas.level[place])
                 weight = min(max(atlas.weight[place], _NICKNAME_WEIGHTS[0]), _NICKNAME_WEIGHTS[1])
+                level = Level.COUNTY if kind == "metropolitan_areas" else Level(atlas.level[place])
                 for name in phrases(listed):
-                    if kind == "flags":
-                        yield Sense(flag_word(name), place, weight, _FLAG_SUPPORT, Form.FLAG)
-                    elif kind == "postcode_areas":
-                        for district in range(1, 30):
-                            for end in ("", *"ABCEHMNPRVWXY"[: 13 * (district < 5)]):
-                                yield Sense(
-                                    f"{name}{district}{end}", place, 4.0, _POSTCODE_SUPPORT, Form.POSTCODE
-                                )
-                    elif kind.startswith("qualifying"):
-                        yield Sense(name, place, QUALIFIER_ONLY, SUPPORT[level], form)
-                    elif kind.startswith("minor"):
-                        yield Sense(name, place, min(weight, 6.0) - 1, SUPPORT[level], form)
-                    else:
-                        for spelling in {name, variants.run_together(name)}:
-                            yield Sense(spelling, place, weight, SUPPORT[level], form, "known")
+                    form = Form.CODE if kind.endswith("codes") else _form(name)
+                    yield from _of_kind(kind, Sense(name, place, weight, SUPPORT[level], form), variants)
+
+
+def _of_kind(kind: str, sense: Sense, variants: Variants) -> list[Sense]:
+    name = sense.name
+    if kind == "flags":
+        return [sense._replace(name=flag_word(name), support=_FLAG_SUPPORT, form=Form.FLAG)]
+    if kind == "postcode_areas":
+        district = sense._replace(weight=_POSTCODE_AREA_WEIGHT, support=_POSTCODE_SUPPORT, form=Form.POSTCODE)
+        return [district._replace(name=name + number) for number in _POSTCODE_DISTRICTS]
+    if kind.startswith("qualifying"):
+        return [sense._replace(weight=QUALIFIER_ONLY)]
+    if kind.startswith("minor"):
+        return [sense._replace(weight=min(sense.weight - 1, _MINOR_WEIGHT), support=_MINOR_SUPPORT)]
+    if name.startswith("the "):
+        return [sense._replace(weight=_GENERIC_NICKNAME_WEIGHT)]
+    return [sense._replace(name=typed, origin=Origin.KNOWN) for typed in (name, variants.run_together(name))]
 
 
 def _form(name: str) -> int:

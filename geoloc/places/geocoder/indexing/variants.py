@@ -9,6 +9,7 @@ _UMLAUTS = str.maketrans(
     {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ø": "oe", "å": "aa"}
 )
 _BREAK = re.compile(r"[ -]+")
+_RUSSIAN_WORD = re.compile("[А-Яа-я-]{5,}")
 _ASIDE = re.compile(r"\s*[(\[,/].*")
 
 
@@ -45,6 +46,14 @@ class Variants:
             for at, word in enumerate(words):
                 for swap in self._swaps.get(word, ()):
                     yield " ".join([*words[:at], swap, *words[at + 1 :]])
+
+    def inflections(self, name: str) -> list[str]:
+        """A Russian name as it stands after "in" and "from"."""
+        if not _RUSSIAN_WORD.fullmatch(name):
+            return []
+        if name[-1] in "аяь":
+            return [name[:-1] + ending for ending in "еиы"]
+        return [] if name[-1] in "еиоуыэюй" else [name + ending for ending in "еа"]
 
     def run_together(self, name: str) -> str:
         """The name as in a hashtag."""

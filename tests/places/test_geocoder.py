@@ -1,0 +1,181 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from geoloc.places.geocoder import Geocoder, geocode_strings
+from geoloc.places.geocoder.points import read_point
+
+# "Name, region, country" is a US town, "Name, country" any other town, and a bare code a region or a country.
+CASES = {
+    "qualifiers": {
+        "Portland, ME": "Portland, ME, US",
+        "portland or": "Portland, OR, US",
+        "Paris, TX": "Paris, TX, US",
+        "London, ON": "London, CA",
+        "London, KY": "London, KY, US",
+        "Campinas - SP": "Campinas, BR",
+        "Perth, WA": "Perth, AU",
+        "Hyderabad, Pakistan": "Hyderabad, PK",
+        "Ontario, CA": "Ontario, CA, US",
+        "Ontario, Canada": "CA.08",
+        "Parker, CO": "Parker, CO, US",
+        "Brazil, IN": "Brazil, IN, US",
+        "Bethlehem, PA": "Bethlehem, PA, US",
+        "Salisbury North Carolina": "Salisbury, NC, US",
+        "Springfield, Greene County, Missouri": "Springfield, MO, US",
+        "Springfield 62701": "Springfield, IL, US",
+        "Birmingham 🇺🇸": "Birmingham, AL, US",
+        "Earth, TX": "Earth, TX, US",
+        "Smallville, Kansas": "US.KS",
+    },
+    "levels": {
+        "Philadelphia": "Philadelphia, PA, US",
+        "New York": "New York City, NY, US",
+        "Upstate New York": "US.NY",
+        "São Paulo": "São Paulo, BR",
+        "Hà Nội": "Hanoi, VN",
+        "Oklahoma": "US.OK",
+        "Ceará": "BR.06",
+        "Mexico": "MX",
+        "West Texas": "US.TX",
+        "NE Iowa": "US.IA",
+        "Omaha NE": "Omaha, NE, US",
+        "Alger": "Algiers, DZ",
+        "Palm Beach County": "West Palm Beach, FL, US",
+        "🇮🇹": "IT",
+    },
+    "spellings": {
+        "Ft. Worth": "Fort Worth, TX, US",
+        "N.Y.C.": "New York City, NY, US",
+        "Muenchen": "Munich, DE",
+        "ʟᴏɴᴅᴏɴ": "London, GB",
+        "Scotsdale, AZ": "Scottsdale, AZ, US",
+        "Mineapolis": "Minneapolis, MN, US",
+        "austintx": "Austin, TX, US",
+        "#LosAngeles": "Los Angeles, CA, US",
+        "Chicagoooo": "Chicago, IL, US",
+        "兵庫県神戸市": "Kobe, JP",
+        "ドイツ在住": "DE",
+        "в Москве": "Moscow, RU",
+        "القاهره": "Cairo, EG",
+        "Motor City": "Detroit, MI, US",
+        "SW19": "London, GB",
+    },
+    "several places": {
+        "NYC / LA": "New York City, NY, US",
+        "Amsterdam/New York": "Amsterdam, NL",
+        "Boston → Denver": "Denver, CO, US",
+        "born in Ohio, living in Austin": "Austin, TX, US",
+        "Jersey girl in Texas": "US.TX",
+        "she/her | Chicago": "Chicago, IL, US",
+    },
+    "coordinates": {
+        "ÜT: 41.92,-87.65": "Chicago, IL, US",
+        "33°52'S 151°12'E": "Sydney, AU",
+        "48,8566 2,3522": "Paris, FR",
+        "0.0, 0.0": None,
+        "-40.0, -130.0": None,
+        "95.5, 10.0": None,
+    },
+    "no place": dict.fromkeys(
+        [
+            *("", " ", "in your heart", "IN YOUR HEART", "FOLLOW ME", "Earth", "Hope", "Gotham City", "Soul"),
+            *(
+                "anywhere but Ohio",
+                "en la luna",
+                "タイトル",
+                "boredddd",
+                "www.paris.com",
+                "Latin America",
+                "22",
+            ),
+            *("Earth 🇺🇦", "Golden hour", "Blorp"),
+        ]
+    ),
+}
+PLAIN = [text for cases in CASES.values() for text in cases]
+# Capitals may mark an abbreviation, so these have none that is also a word.
+CASELESS = [
+    *(
+        "Portland, Maine",
+        "são paulo",
+        "İzmir",
+        "Düsseldorf",
+        "Gießen",
+        "Москва",
+        "Αθήνα",
+        "new york",
+        "Reading",
+    ),
+    *("Scotsdale Arizona", "Paris, TX", "somewhere over the rainbow", "Hope", "Leeds / York", "40.7n 74.0w"),
+]
+
+
+def labels(table):
+    def label(row):
+        if row.kind == "city":
+            return ", ".join([row.name, *[row.admin1] * (row.country == "US"), row.country])
+        return {"region": f"{row.country}.{row.admin1}", "country": row.country, "none": None}[row.kind]
+
+    return [label(row) for row in table.itertuples()]
+
+
+@pytest.mark.parametrize("topic", CASES)
+def test_strings_get_their_places(topic):
+    texts = list(CASES[topic])
+    assert dict(zip(texts, labels(geocode_strings(texts)), strict=True)) == CASES[topic]
+
+
+def test_an_answer_does_not_depend_on_the_rest_of_the_batch():
+    geocoder = Geocoder()
+    assert list(geocoder.locate(PLAIN).rows()) == [next(geocoder.locate([text]).rows()) for text in PLAIN]
+
+
+def test_confidence_falls_with_ambiguity_and_alternatives_name_the_rest():
+    table = geocode_strings(["Portland, Oregon", "Portland", "Springfield", "New York", "NYC / LA"])
+    assert table.confidence[0] > table.confidence[1] > 0.5 > table.confidence[2]
+    assert table.alternatives.isna()[0]
+    assert table.alternatives[1].startswith("Portland, ME, US (4975802)")
+    assert table.alternatives[3].startswith("New York, US (5128638)")
+    assert table.alternatives[4].startswith("Los Angeles, CA, US")
+
+
+def test_coordinates_answer_with_a_town_and_never_with_the_point():
+    table = geocode_strings(["ÜT: 41.921234,-87.651234", "Chicago"])
+    assert table.is_point.tolist() == [True, False]
+    assert table[["geonames_id", "lat", "lon"]].nunique().tolist() == [1, 1, 1]
+
+
+@given(st.floats(-89, 89), st.floats(-179, 179))
+def test_a_point_is_read_back_in_decimals_and_in_degrees_and_minutes(lat, lon):
+    def angle(value, sides):
+        minutes, seconds = divmod(round(abs(value) * 3600), 60)
+        return f"{minutes // 60}°{minutes % 60}′{seconds}″{sides[value < 0]}"
+
+    for text in (f"iPhone: {lat:.5f},{lon:.5f}", f"{angle(lat, 'NS')} {angle(lon, 'EW')}"):
+        assert read_point(text) == pytest.approx((lat, lon), abs=1e-3)
+
+
+@given(st.lists(st.text(st.characters()) | st.text("aN Y.,-°'1→🇺🇸\n\0\ud83d市"), max_size=8))
+def test_any_text_gets_one_row(texts):
+    table = geocode_strings(texts)
+    assert len(table) == len(texts)
+    assert (table.confidence.between(0, 1) == (table.kind != "none")).all()
+
+
+@pytest.mark.parametrize("piece", ["San José ", "a", "1.", "CA,", "東京", ".com", "1° ", "🇺🇸", "newyork"])
+def test_only_the_start_of_a_huge_text_is_read(piece):
+    huge, start = (
+        geocode_strings([piece * 300_000, (piece * 400)[:400]]).drop(columns="text").astype(str).values
+    )
+    assert str(huge) == str(start)
+
+
+@given(
+    st.sampled_from(CASELESS),
+    st.sampled_from([str.lower, str.upper, str.title, str.swapcase]),
+    *[st.text('✨🌴♡*~|•!.-_#"()[]→™ 📍☀️ღ', max_size=4)] * 2,
+)
+def test_case_and_decoration_change_nothing(text, recase, before, after):
+    plain, dressed = Geocoder().locate([text, before + recase(text) + after]).answers.place
+    assert plain == dressed
