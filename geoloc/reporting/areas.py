@@ -52,10 +52,9 @@ def count_by_area(
         _withhold_totals(table, cells, row, least)
     else:
         _name_pools_of_one(table, by, cells.iloc[example], least)
-    if not has_terms and cells["authors"].any():
-        # Many residents may have few authors among them, whose posts are then a small cell.
-        authors = pool_nested([step.row for step in tree], cells[["authors"]].to_numpy(), least)[-1]
-        table["posts"] = table["posts"].mask(authors.pooled[example])
+        if cells["authors"].any():  # many residents may include few authors, whose posts are a small cell
+            authors = pool_nested([step.row for step in tree], cells[["authors"]].to_numpy(), least)[-1]
+            table["posts"] = table["posts"].mask(authors.pooled[example])
     if per:
         table.insert(0, "period", _period_names(levels[0][example], per))
     order = [*(["period"] if per else []), "pooled", "users", "name"]

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
+import pandas as pd
 
-from geoloc.arrays import Bools, Floats, Ints
+from geoloc.arrays import Floats, Ints
 from geoloc.errors import UsageError
 from geoloc.features.evidence import Evidence
 from geoloc.places.gazetteer import gazetteer
 from geoloc.schemas.corpus import HomeSource
-from geoloc.schemas.rows import array_chunks
 from geoloc.schemas.study import Study
 
 DEFAULT_MIN_CONFIDENCE = 0.5
 """More likely than not to be within 25 miles."""
+_USERS_AT_ONCE = 100_000
 
 
 class Outcome(IntEnum):
@@ -50,14 +51,14 @@ def locate(study: Study, evidence: Evidence, min_confidence: float) -> Located:
     if not 0 <= min_confidence <= 1:
         raise UsageError(f"The minimum confidence runs from 0 to 1, not {min_confidence}.")
     corpus, places = evidence.corpus, gazetteer()
-    town, confidence, placeless = _estimates(study, corpus.keys)
+    town, by_estimate = _estimates(study, corpus.keys, min_confidence)
     known, estimated = corpus.home_source != HomeSource.NONE, town >= 0
     conditions = {
         Outcome.PROTECTED: corpus.protected,
-        Outcome.NO_SINGLE_PLACE: placeless | (corpus.mover & ~known),
+        Outcome.NO_SINGLE_PLACE: (by_estimate == Outcome.NO_SINGLE_PLACE) | (corpus.mover & ~known),
         Outcome.KNOWN: known,
-        Outcome.ESTIMATED: estimated & (np.nan_to_num(confidence) >= min_confidence),
-        Outcome.UNSURE: estimated & ~np.isnan(confidence),
+        Outcome.ESTIMATED: estimated & (by_estimate == Outcome.ESTIMATED),
+        Outcome.UNSURE: estimated & (by_estimate == Outcome.UNSURE),
         Outcome.UNRATED: estimated,
         Outcome.UNSEEN: ~corpus.estimable,
     }
@@ -72,15 +73,23 @@ def locate(study: Study, evidence: Evidence, min_confidence: float) -> Located:
     return Located(outcome, town, lat, lon)
 
 
-def _estimates(study: Study, keys: Ints) -> tuple[Ints, Floats, Bools]:
-    town, confidence = np.full(len(keys), -1, np.int32), np.full(len(keys), np.nan)
-    placeless = np.zeros(len(keys), bool)
-    cursor = study.connection.execute(
-        "SELECT user, ifnull(geonames_id, -1) AS place, confidence, ifnull(no_single_place, 0) AS placeless "
-        "FROM estimate_rows"
-    )
-    for rows in array_chunks(cursor, "i8,i8,f8,?"):
-        users = np.searchsorted(keys, rows["user"])
-        town[users] = gazetteer().find(rows["place"])
-        confidence[users], placeless[users] = rows["confidence"], rows["placeless"]
-    return town, confidence, placeless
+def _estimates(study: Study, keys: Ints, min_confidence: float) -> tuple[Ints, Ints]:
+    """Each user's estimated town, and the outcome that their estimate alone would give."""
+    # As lists of numbers, because a tuple for each of ten million rows takes three times as long.
+    query = f"""
+        SELECT group_concat(user), group_concat(ifnull(geonames_id, -1)), group_concat(CASE
+            WHEN no_single_place THEN {Outcome.NO_SINGLE_PLACE}
+            WHEN ifnull(confidence, 0) >= ? THEN {Outcome.ESTIMATED}
+            WHEN confidence NOT NULL THEN {Outcome.UNSURE}
+            ELSE {Outcome.UNRATED} END)
+        FROM estimate_rows WHERE user BETWEEN ? AND ?
+    """
+    place, outcome = np.full(len(keys), -1, np.int32), np.full(len(keys), Outcome.UNPLACED, np.uint8)
+    for start in range(0, len(keys), _USERS_AT_ONCE):
+        some = keys[start : start + _USERS_AT_ONCE]
+        lists = study.connection.execute(query, (min_confidence, int(some[0]), int(some[-1]))).fetchone()
+        users, places, outcomes = (np.fromstring(text or "", np.int64, sep=",") for text in lists)
+        at = start + np.searchsorted(some, users)
+        place[at], outcome[at] = places, outcomes
+    codes, distinct = pd.factorize(place)
+    return gazetteer().find(distinct).astype(np.int32)[codes], outcome

@@ -51,7 +51,7 @@ class Frame:
         west, east, south, north = x[near].min(), x[near].max(), lat[near].min(), lat[near].max()
         squeeze = _squeeze(south, north)
         height = max((north - south) * 1.2, _LEAST_DEGREES)
-        width = max((east - west) * 1.12, height * 1.6 / squeeze)
+        width = max((east - west) * 1.22, height * 1.6 / squeeze)
         if width > 220:
             return cls(-170, 190, -56, 74)
         height = max(height, width * squeeze / 2.3)

@@ -51,18 +51,20 @@ def read_posts(
     )
     last = study.value("SELECT max(row) FROM post_facts") or 0
     length = _ROWS_AT_ONCE if most is None or last <= most else max(1, _ROWS_AT_ONCE * most // last)
-    index = pd.Index(keys)
-    users, days, found = [np.empty(0, np.int32)], [np.empty(0, np.int32)], [np.empty((0, len(topics)), bool)]
+    users, days, found = [np.empty(0, np.int64)], [np.empty(0, np.int32)], [np.empty((0, len(topics)), bool)]
     with progress("Reading posts", last, "posts") as advance:
         for start in range(1, last + 1, _ROWS_AT_ONCE):
             authors, dates, *marks = _row(study, query, {"start": start, "stop": start + length})
             if authors:
-                users.append(index.get_indexer(np.fromstring(authors, np.int64, sep=",")).astype(np.int32))
+                users.append(np.fromstring(authors, np.int64, sep=","))
                 days.append(np.fromstring(dates, np.int32, sep=","))
                 hits = np.frombuffer("".join(marks).encode(), np.uint8) == ord("1")
                 found.append(hits.reshape(len(topics), len(days[-1])).T)
             advance(_ROWS_AT_ONCE)
-    return Posts(np.concatenate(users), np.concatenate(days), np.concatenate(found), length < _ROWS_AT_ONCE)
+    # Authors are far fewer than posts, so each is looked up once.
+    codes, authors = pd.factorize(np.concatenate(users), sort=True)
+    user = np.searchsorted(keys, authors).astype(np.int32)[codes]
+    return Posts(user, np.concatenate(days), np.concatenate(found), length < _ROWS_AT_ONCE)
 
 
 def _row(study: Study, query: str, parameters: dict[str, int]) -> Any:

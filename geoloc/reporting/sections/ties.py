@@ -64,11 +64,14 @@ def tie_factors(evidence: Evidence) -> Section | None:
             " Where no profile states a contact's followers and friends, they are counted in the graph."
         )
     blocks: list[Block] = [introduction]
+    # Where every tie is mutual, the figure for friends would repeat the one for followers.
+    repeats = {"following"} if ties["following"].equals(ties["followers"]) else set()
     absent = []
     for number, (heading, names) in enumerate(_FACTORS.items(), 1):
         shown = [
             block
             for name in names
+            if name not in repeats
             for block in (_crossed if name in _CROSSED else _single)(name, ties, factors)
         ]
         if shown:
