@@ -65,14 +65,14 @@ def main():
 
     # Compiled code and the gazetteer are loaded before anything is timed.
     corpus, batches = simulated(500, 10_000)
-    warm = Evidence(corpus, words=lambda: count_words(batches, len(corpus)))
+    warm = Evidence(corpus, words=count_words(batches, len(corpus)))
     WordsLattice().fit(warm).predict(np.arange(1))
     TextModel().fit(warm)
 
     corpus, batches = simulated(options.users, options.posts)
     counts, counting = of_call(count_words, batches, len(corpus))
     tested = np.arange(0, len(corpus), 50)
-    everything = Evidence(corpus, words=lambda: counts)
+    everything = Evidence(corpus, words=counts)
     evidence = everything.hiding(tested)
     lattice, fitting = of_call(WordsLattice().fit, evidence)
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

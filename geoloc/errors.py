@@ -20,6 +20,10 @@ class StudyError(GeolocError):
 class NotEnoughDataError(GeolocError):
     """The study lacks what a method or an output needs."""
 
+    @classmethod
+    def of_method(cls, name: str, reason: str) -> "NotEnoughDataError":
+        return cls(f"The method {name} cannot run: {reason[0].lower()}{reason[1:]}")
+
 
 class ServiceError(GeolocError):
     """A server refused for good: a bad token, no credit, a usage cap."""

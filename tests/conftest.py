@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import geoloc
 from geoloc.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -17,6 +18,22 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the third-party data in ../shared is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def world(tmp_path_factory):
+    """The dumps of a small simulated world with ties, words, profiles and geotags, and its true homes."""
+    folder = tmp_path_factory.mktemp("world") / "dumps"
+    return folder, geoloc.simulate(
+        folder, users=1500, contacts=8, towns=40, vocabulary=1000, seed=5, workers=1
+    )
+
+
+@pytest.fixture(scope="session")
+def world_db(world):
+    db = world[0].with_name("study.db")
+    geoloc.load(world[0], db=db, workers=1)
+    return db
 
 
 @dataclass

@@ -16,7 +16,7 @@ from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.estimators.evaluation import evaluate
 from geoloc.estimators.folds import Fold, run_fold, split
 from geoloc.estimators.post_limits import accuracy_by_posts
-from geoloc.estimators.registry import METHODS, Factory, configured
+from geoloc.estimators.registry import METHODS, READ_WORDS, Factory, configured
 from geoloc.features.evidence import ANY_HOME, Evidence
 from geoloc.parallel import executor
 from geoloc.progress import progress
@@ -82,8 +82,9 @@ def estimate(
         train_sources, test_sources = _sources(corpus, train_source), _sources(corpus, test_source)
         tested = _test_users(study, corpus, test_users, test_sources, min_posts)
         words = partial(read_words, study, corpus, corpus.home_source != HomeSource.NONE)
+        counts = words() if factories.keys() & READ_WORDS else None
         evidence = Evidence(
-            corpus, words=words, train_sources=train_sources, profiles_only=profiles_only, seed=seed
+            corpus, words=counts, train_sources=train_sources, profiles_only=profiles_only, seed=seed
         )
         apart = test_users is not None or not set(train_sources) & set(test_sources)
         hidden = split(tested, folds or (1 if apart else DEFAULT_FOLDS), seed)
@@ -124,7 +125,7 @@ def estimate(
 def _sources(corpus: Corpus, name: str | None) -> Sequence[HomeSource]:
     if not corpus.home_source.any():
         raise NotEnoughDataError(
-            "No user in the study has a known home: load geotagged posts, profiles or a --homes table."
+            "The study has no user with a known home: load geotagged posts, profiles or a --homes table."
         )
     if name is None:
         return ANY_HOME
@@ -167,7 +168,7 @@ def _run_folds(
         for _, fold in pool.in_order(partial(run_fold, evidence, methods=factories), hidden):
             for name in required:
                 if name in fold.skipped:
-                    raise NotEnoughDataError(f"The method {name} cannot run: {fold.skipped[name]}")
+                    raise NotEnoughDataError.of_method(name, fold.skipped[name])
             results.append(fold)
             advance(1)
     return results

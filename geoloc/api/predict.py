@@ -4,7 +4,6 @@ import hmac
 import logging
 import os
 from collections.abc import Mapping
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ import pandas as pd
 from geoloc.api.evidence import UserList, listed_users, read_words, uses_profiles_only
 from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.estimators.prediction import estimates_table
-from geoloc.estimators.registry import configured
+from geoloc.estimators.registry import READ_WORDS, configured
 from geoloc.features.evidence import Evidence
 from geoloc.progress import progress
 from geoloc.schemas.corpus import HomeSource
@@ -70,13 +69,14 @@ def predict(
         if users is not None:
             homeless &= listed_users(study, corpus, users)[0]
         wanted = homeless & corpus.estimable
-        words = partial(read_words, study, corpus, wanted | (corpus.home_source != HomeSource.NONE))
+        authors = wanted | (corpus.home_source != HomeSource.NONE)
+        words = read_words(study, corpus, authors) if method in READ_WORDS else None
         evidence = Evidence(corpus, words=words, profiles_only=profiles_only, seed=seed)
         try:
             with progress(f"Training {method}"):
                 fitted = factory().fit(evidence)
         except NotEnoughDataError as missing:
-            raise NotEnoughDataError(f"The method {method} cannot run: {missing}") from None
+            raise NotEnoughDataError.of_method(method, str(missing)) from None
         if note := fitted.summary().get("note"):
             log.warning(note)
         table = estimates_table(evidence, fitted, method, np.flatnonzero(wanted))

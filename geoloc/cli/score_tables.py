@@ -26,18 +26,23 @@ _GROUPS = {"country": "country", "town_size": "size of home town", "contacts": "
 _MOST_GROUPS = 8
 
 
-def print_evaluation(evaluation: Scores) -> None:
-    methods: dict[str, Scores] = evaluation["methods"]
+def print_headline(evaluation: Scores) -> None:
     homes = ", ".join(f"{count:,} {source}" for source, count in evaluation["scored_against"].items())
     folds = f"in {evaluation['folds']} folds" if evaluation["folds"] > 1 else "all hidden at once"
     print(f"Scored against {evaluation['users']:,} known homes ({homes}), {folds}.")
     if evaluation["simulated"]:
         print("This study comes from the simulator: these figures say nothing about real people.")
 
-    _print_scores("Over the users that each method answered (miles; ± over folds)", methods, _MCGEE)
+    title = "Over the users that each method answered (errors in miles; ± over folds)"
+    _print_scores(title, evaluation["methods"], _MCGEE)
+
+
+def print_evaluation(evaluation: Scores) -> None:
+    print_headline(evaluation)
+    methods: dict[str, Scores] = evaluation["methods"]
     _print_table(
         "Over all users, with no answer counted as a miss",
-        ("method", "ACC@25mi", "ACC@100mi", "points over majority (95% interval)"),
+        ("method", "ACC@25mi", "ACC@100mi", "ACC@25mi less majority's (95% interval)"),
         (
             (name, _cell(s, "acc_25mi_all"), _cell(s, "acc_100mi_all"), _gain(s))
             for name, s in methods.items()
@@ -65,7 +70,7 @@ def print_evaluation(evaluation: Scores) -> None:
 def _print_details(name: str, scores: Scores) -> None:
     if scores["calibration_error"] is not None:
         _print_table(
-            f"{name}, keeping its most confident answers (calibration error {scores['calibration_error']:.3f})",
+            f"{name}, by its most confident answers (calibration error {scores['calibration_error']:.3f})",
             ("kept", "--min-confidence", "ACC@25mi"),
             (
                 (f"{row['share']:.0%}", f"{row['min_confidence']:.2f}", _cell(row, "acc_25mi"))

@@ -1,5 +1,7 @@
 """Scores from errors. Errors are miles, a row for each user and a column for each rank, NaN for no town."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -16,7 +18,7 @@ def accuracy(errors: Floats) -> Accuracy:
     answered = errors[~np.isnan(errors[:, 0])]
     ordered = np.sort(answered[:, 0])
 
-    def mean(values: np.ndarray) -> float | None:
+    def mean(values: Any) -> float | None:
         return float(values.mean()) if len(values) else None
 
     def at(rank: int) -> float | None:

@@ -26,6 +26,7 @@ METHODS: dict[str, Factory] = {
     **content.METHODS,
     "hybrid": Hybrid,
 }
+READ_WORDS = {*content.METHODS, "hybrid"}
 
 
 def configured(names: Sequence[str], parameters: Mapping[str, Any]) -> dict[str, Factory]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from geoloc.features.evidence import Evidence
 
 CONTACT_TYPES = ("reciprocal_friend", "just_friend", "just_follower", "just_mentioned", "unknown")
-"""`just_mentioned` is any tie made of posts alone; `unknown`, a follow whose return a capped list may hide."""
+"""`just_mentioned` is a tie of posts alone; `unknown`, a follow whose return a capped list may hide."""
 MOST_CONTACTS = 500
 """An estimate rests on an even sample of this many, so that a celebrity costs no more than anyone else."""
 

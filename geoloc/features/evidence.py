@@ -1,7 +1,7 @@
 """All that a method may know: a corpus with some homes hidden, and what follows from the rest."""
 
 from collections.abc import Callable, Collection, Hashable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -30,36 +30,30 @@ class Evidence:
         self,
         corpus: Corpus,
         *,
-        words: "Callable[[], WordCounts | None]" = lambda: None,
-        ties: Callable[[], Ties] | None = None,
+        words: "WordCounts | None" = None,
+        ties: Ties | None = None,
         train_sources: Collection[HomeSource] = ANY_HOME,
         profiles_only: bool = False,
         seed: int = 0,
     ) -> None:
         self.corpus = corpus
         self.seed = seed
-        self._words = cache(words)
-        self._ties = ties or cache(lambda: Ties(corpus))
+        self.words = words
+        self._ties = ties
         self._train_sources = train_sources
         self._profiles_only = profiles_only
         self._shared: dict[Hashable, Any] = {}
 
     def hiding(self, users: Ints, words: "WordCounts | None" = None) -> "Evidence":
-        """The evidence as it would be if these users' homes had never been known; if given, with other words."""
-        counts = self._words if words is None else lambda: words
-        return Evidence(self.corpus.hiding(users), words=counts, ties=self._ties, **self._settings)
-
-    def __getstate__(self) -> "tuple[Corpus, WordCounts | None, dict[str, Any]]":
-        """A worker gets the arrays, because it cannot read the study file."""
-        return self.corpus, self.words, self._settings
-
-    def __setstate__(self, state: "tuple[Corpus, WordCounts | None, dict[str, Any]]") -> None:
-        corpus, words, settings = state
-        Evidence.__init__(self, corpus, words=lambda: words, **settings)
-
-    @property
-    def _settings(self) -> dict[str, Any]:
-        return {"train_sources": self._train_sources, "profiles_only": self._profiles_only, "seed": self.seed}
+        """The evidence had these users' homes never been known; if they are given, with other `words`."""
+        return Evidence(
+            self.corpus.hiding(users),
+            words=words or self.words,
+            ties=self.ties,
+            train_sources=self._train_sources,
+            profiles_only=self._profiles_only,
+            seed=self.seed,
+        )
 
     def shared(self, key: Hashable, build: Callable[[], Shared]) -> Shared:
         """Build something once for all the methods that are fitted on this evidence."""
@@ -67,13 +61,9 @@ class Evidence:
             self._shared[key] = build()
         return self._shared[key]  # type: ignore[no-any-return]
 
-    @property
+    @cached_property
     def ties(self) -> Ties:
-        return self._ties()
-
-    @property
-    def words(self) -> "WordCounts | None":
-        return self._words()
+        return self._ties or Ties(self.corpus)
 
     @cached_property
     def training(self) -> Ints:

@@ -78,7 +78,7 @@ def profile_towns(corpus: Corpus, users: Ints) -> Ints:
     codes, places = pd.factorize(corpus.profile_place[users])
     examples = np.empty(len(places), np.int64)
     examples[codes] = users
-    return gazetteer().town_at(corpus.profile_lat[examples], corpus.profile_lon[examples])[codes]
+    return np.take(gazetteer().town_at(corpus.profile_lat[examples], corpus.profile_lon[examples]), codes)
 
 
 @kernel

@@ -19,7 +19,7 @@ _DEFAULTS = np.array([DEFAULT_MILES.get(kind, np.nan) for kind in PlaceKind])
 class PlaceErrors:
     """Measured on users with both a profile place and a home that did not come from it.
 
-    They fall in groups: one for each kind of place, which pools the rare places, then one for each other place.
+    They fall in groups: one for the rare places of each kind, then one for each other place.
     """
 
     def __init__(self, corpus: Corpus) -> None:

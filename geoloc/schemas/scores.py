@@ -47,7 +47,7 @@ class CalibrationBin(Struct):
 
 
 class Kept(Struct):
-    """The most confident answers: their share of all answers, the lowest confidence, and how right they are."""
+    """The most confident answers: their share of all, their lowest confidence, and how right they are."""
 
     share: float
     users: int

@@ -110,7 +110,7 @@ def states_a_place(corpus: Corpus, users: Ints) -> Bools:
 
 
 class Profiles:
-    """The town, region or country that the user states. While `training`, a profile that is the label is not read."""
+    """The place that the user states. While `training`, a profile that is the label is not read."""
 
     def __init__(self, evidence: Evidence, training: bool) -> None:
         self._evidence, self._training = evidence, training

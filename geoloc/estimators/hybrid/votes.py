@@ -1,4 +1,4 @@
-"""Evidence as weighted votes for towns; the candidates that votes suggest; and what each candidate gathers."""
+"""Evidence as weighted votes for towns, the candidates that they suggest, and the tally for each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -118,7 +118,7 @@ def choose_candidates(votes: Sequence[Votes]) -> Candidates:
     """
     users = len(votes[0].counts)
     shape = (users, len(gazetteer()))
-    support = sum(
+    support: sparse.csr_array = sum(
         sparse.csr_array((each.weights[:, 0], each.towns, each.starts), shape, copy=True) for each in votes
     )
     support.sum_duplicates()
@@ -149,7 +149,7 @@ def _choose(
                 support[a] += own[b] / (1 + chord2(points, a, points, b) / _SUPPORT_CHORD2)
             support[a] *= (population[listed[a]] + 1000) ** 0.05
         for rank in range(min(len(listed), chosen.shape[1])):
-            best = np.argmax(support)
+            best = int(np.argmax(support))
             if support[best] <= 0:
                 break
             chosen[user, rank] = listed[best]

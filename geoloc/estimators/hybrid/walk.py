@@ -120,7 +120,7 @@ def _cast(
             end += 1
         row = slots[town[voter]]
         if own_contacts[at] < voter:
-            at = min(at + np.searchsorted(own_contacts[at:], voter), len(own_contacts) - 1)  # type: ignore[assignment]
+            at = min(at + np.searchsorted(own_contacts[at:], voter), len(own_contacts) - 1)
         # The locality of the user's own contact depends on the user's home, so it must not be read.
         if own_contacts[at] == voter:
             weights[row, _TRIANGLE] += vote[_TRIANGLE]

@@ -6,12 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from geoloc.arrays import Floats, Ints
-from geoloc.errors import NotEnoughDataError
+from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.estimators.contract import Estimates, Estimator
 from geoloc.estimators.network.scoring import STEP_MILES, best_towns, sum_over_contacts
 from geoloc.estimators.network.training import Training
 from geoloc.features.contacts import Contacts
 from geoloc.features.evidence import Evidence
+
+QUANTILES = 10
 
 
 class _BestContact(Estimator):
@@ -58,9 +60,6 @@ class Nearest(_BestContact):
         return -self.tree_.log_miles(contacts)
 
 
-QUANTILES = 10
-
-
 class FriendlyLocation(_BestContact):
     """McGee et al., section 3.2:
 
@@ -79,6 +78,8 @@ class FriendlyLocation(_BestContact):
         self.triangles = triangles
 
     def fit(self, evidence: Evidence, training: Training | None = None) -> Self:
+        if self.quantiles not in range(1, 101):
+            raise UsageError(f"The number of quantiles runs from 1 to 100, not {self.quantiles}.")
         self.evidence_ = evidence
         self.training_ = training = training or Training.of(evidence)
         if self.quantiles == 1:

@@ -1,7 +1,7 @@
 """The kernels that sum a function of distance over points.
 
 A function of distance is tabulated against the top bits of the float32 squared chord between two unit
-vectors. That is a logarithmic scale with steps of 0.4% at most, and it needs no root, arcsine or logarithm.
+vectors. That is a logarithmic scale with steps of 0.2% at most, and it needs no root, arcsine or logarithm.
 """
 
 from functools import cache
@@ -9,25 +9,27 @@ from functools import cache
 import numpy as np
 
 from geoloc.arrays import Floats, Ints
-from geoloc.estimators.contract import RANKS, no_towns
-from geoloc.features.locations import chord2
+from geoloc.estimators.contract import NO_TOWN, RANKS, no_towns
 from geoloc.kernels import across_cores, kernel
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import chord_to_miles
 
-_DROPPED_BITS = 16
-_FIRST = int(np.float32(2.0**-34).view(np.int32)) >> _DROPPED_BITS  # 50 metres
-_LAST = int(np.float32(4.0).view(np.int32)) >> _DROPPED_BITS  # the far side of the Earth
+_LANES = 8
+_GONE = np.float32(-np.inf)
+_DROPPED_BITS = 15
+_NEAREST, _FARTHEST = np.float32(2.0**-34), np.float32(4)  # 50 metres, and the far side of the Earth
+_FIRST, _LAST = (int(end.view(np.int32)) >> _DROPPED_BITS for end in (_NEAREST, _FARTHEST))
 _MIDDLES = (np.arange(_FIRST, _LAST + 1, dtype=np.int32) << _DROPPED_BITS) + (1 << _DROPPED_BITS - 1)
 
 STEP_MILES: Floats = chord_to_miles(np.sqrt(_MIDDLES.view(np.float32).astype(float)))
 """The distance that each step of a table stands for."""
+STEP_MILES[0] = 0
 
 
 @kernel
 def step(squared_chord: float) -> int:
-    bits = np.float32(squared_chord).view(np.int32) >> _DROPPED_BITS
-    return np.uint32(min(max(bits, _FIRST), _LAST) - _FIRST)  # type: ignore[return-value]
+    bits = np.float32(min(max(squared_chord, _NEAREST), _FARTHEST)).view(np.uint32)
+    return np.uint32((bits >> np.uint32(_DROPPED_BITS)) - np.uint32(_FIRST))  # type: ignore[return-value]
 
 
 def sum_over_contacts(
@@ -52,14 +54,20 @@ def _sum_over_contacts(
     tables: Floats,
     scores: Floats,
 ) -> None:
+    axes = np.zeros((3, np.diff(candidate_starts[start : stop + 1]).max() + _LANES), np.float32)
+    steps, totals = np.empty(axes.shape[1], np.uint32), np.empty(axes.shape[1], np.float32)
     for user in range(start, stop):
-        own = contacts[starts[user] : starts[user + 1]]
-        own_curves = curves[starts[user] : starts[user + 1]]
-        for candidate in range(candidate_starts[user], candidate_starts[user + 1]):
-            total = 0.0
-            for contact in range(len(own)):
-                total += tables[own_curves[contact], step(chord2(candidates, candidate, own, contact))]
-            scores[candidate] = total
+        first, count = candidate_starts[user], candidate_starts[user + 1] - candidate_starts[user]
+        for i in range(count):
+            axes[0, i], axes[1, i], axes[2, i] = candidates[first + i]
+            totals[i] = 0
+        for contact in range(starts[user], starts[user + 1]):
+            _steps_from(contacts, contact, axes, steps, -(-count // _LANES) * _LANES)
+            curve = curves[contact]
+            for i in range(count):
+                totals[i] += tables[curve, steps[i]]
+        for i in range(count):
+            scores[first + i] = totals[i]
 
 
 @cache
@@ -84,11 +92,11 @@ class TownSums:
 
 
 @kernel
-def _steps_from(point: Floats, axes: Floats, steps: Ints) -> None:
-    """Points are laid out by axis so that this loop compiles to vector instructions."""
-    x, y, z, xs, ys, zs = point[0], point[1], point[2], axes[0], axes[1], axes[2]
-    for i in range(len(steps)):
-        a, b, c = xs[i] - x, ys[i] - y, zs[i] - z
+def _steps_from(points: Floats, point: int, axes: Floats, steps: Ints, count: int) -> None:
+    """From one point to `count` others, laid out by axis so that this loop compiles to vector instructions."""
+    x, y, z = points[point, 0], points[point, 1], points[point, 2]
+    for i in range(count):
+        a, b, c = axes[0, i] - x, axes[1, i] - y, axes[2, i] - z
         steps[i] = step(a * a + b * b + c * c)
 
 
@@ -98,7 +106,7 @@ def _sum_over_places(
 ) -> None:
     steps = np.empty(len(weights), np.uint32)
     for point in range(start, stop):
-        _steps_from(points[point], axes, steps)
+        _steps_from(points, point, axes, steps, len(steps))
         total = 0.0
         for place in range(len(steps)):
             total += weights[place] * table[steps[place]]
@@ -115,7 +123,7 @@ def _count_pairs(start: int, stop: int, points: Floats, axes: Floats) -> Ints:
     counts = np.zeros(_LAST - _FIRST + 1, np.int64)
     steps = np.empty(axes.shape[1], np.uint32)
     for point in range(start, stop):
-        _steps_from(points[point], axes, steps)
+        _steps_from(points, point, axes, steps, len(steps))
         for at in steps:
             counts[at] += 1
     return counts
@@ -124,19 +132,23 @@ def _count_pairs(start: int, stop: int, points: Floats, axes: Floats) -> Ints:
 def best_towns(starts: Ints, towns: Ints, scores: Floats) -> Ints:
     """Each user's distinct towns by falling score, as `Estimates.towns`. The first of equals wins."""
     ranked = no_towns(len(starts) - 1)
-    across_cores(_best_towns, len(ranked), starts, towns, scores.astype(np.float32), ranked)
+    across_cores(_best_towns, len(ranked), starts, towns, np.asarray(scores, np.float32), ranked)
     return ranked
 
 
 @kernel
 def _best_towns(start: int, stop: int, starts: Ints, towns: Ints, scores: Floats, ranked: Ints) -> None:
+    left = np.empty(np.diff(starts[start : stop + 1]).max(), np.float32)
     for user in range(start, stop):
-        rows = range(starts[user], starts[user + 1])
+        own = towns[starts[user] : starts[user + 1]]
+        left[: len(own)] = scores[starts[user] : starts[user + 1]]
+        taken = NO_TOWN
         for rank in range(RANKS):
-            best = -np.inf
-            for row in rows:
-                if scores[row] > best:
-                    best, ranked[user, rank] = scores[row], towns[row]
-            for row in rows:
-                if towns[row] == ranked[user, rank]:
-                    scores[row] = -np.inf
+            best, at = _GONE, -1
+            for row in range(len(own)):
+                left[row] = score = _GONE if own[row] == taken else left[row]
+                at = row if score > best else at
+                best = max(best, score)
+            if at < 0:
+                break
+            ranked[user, rank] = taken = own[at]

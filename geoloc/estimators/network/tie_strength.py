@@ -59,7 +59,7 @@ class TieStrength:
         self._top = self._describe(0, _LEVELS_SHOWN, features, contacts.user)
 
     def log_miles(self, contacts: Contacts) -> Floats:
-        return self._tree.predict(self._matrix(contacts)) if len(contacts) else np.empty(0)  # type: ignore[no-any-return]
+        return self._tree.predict(self._matrix(contacts)) if len(contacts) else np.empty(0)
 
     def quantile(self, contacts: Contacts) -> Ints:
         """0 for the strongest ties."""

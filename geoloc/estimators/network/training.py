@@ -33,7 +33,7 @@ class Training:
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Training":
-        return evidence.shared(cls, lambda: cls(evidence, evidence.training))
+        return evidence.shared("network", lambda: cls(evidence, evidence.training))
 
     @cached_property
     def _pairs(self) -> Floats:

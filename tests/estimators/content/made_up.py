@@ -22,7 +22,7 @@ def evidence_of(people):
         home_lon=np.where(towns < 0, np.nan, gazetteer().lon[towns]),
     )
     counts = count_words([(np.arange(len(people)), [text for _, text in people])], len(people))
-    return Evidence(corpus, words=lambda: counts)
+    return Evidence(corpus, words=counts)
 
 
 def population(seed=0):

@@ -1,0 +1,112 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import pytest
+
+import geoloc
+from geoloc.estimators.registry import METHODS
+from geoloc.schemas import study
+from tests.studies import query
+
+FIELDS = {
+    "users",
+    "coverage",
+    "acc_25mi",
+    "acc_100mi",
+    "acc_at_2",
+    "acc_at_3",
+    "acc_at_5",
+    "aed_60",
+    "aed_80",
+}
+FIELDS |= {"aed_100", "median_miles", "acc_25mi_all", "acc_100mi_all"}
+
+
+def test_by_default_every_supported_method_runs_and_hybrid_is_best(cli, db):
+    result = json.loads(cli("estimate", "--db", db, "--json", "--folds", 3).out)
+    assert list(result["methods"]) == list(result["common"]) == list(METHODS)
+    assert all(scores.keys() >= FIELDS for part in ("methods", "common") for scores in result[part].values())
+    assert max(METHODS, key=lambda name: result["methods"][name]["acc_25mi_all"]) == "hybrid"
+    assert {scores["coverage"] for scores in result["common"].values()} == {1}
+    assert json.loads(query(db, "SELECT value FROM results").value[0]) == result
+    assert len(query(db, "SELECT * FROM local_words")) > 0
+
+
+def test_the_table_shows_the_baseline_the_homes_and_that_the_world_is_made_up(cli, db):
+    out = cli("estimate", "--db", db, "--method", "words-local", "--by-posts", "--folds", 2).out
+    for expected in ("majority", "geotags), in 2 folds", "simulator", "ACC@5", "number of posts seen"):
+        assert expected in out
+
+
+def test_more_posts_seen_place_more_users(db):
+    scores = geoloc.estimate(db, "words-local", by_posts=True, folds=2)
+    rows = scores.attrs["evaluation"]["methods"]["words-local"]["accuracy_by_posts"]
+    assert rows[0]["acc_100mi_all"] < rows[-1]["acc_100mi_all"] == scores.acc_100mi_all["words-local"]
+
+
+def test_the_figures_depend_on_the_seed_and_not_on_the_workers(db):
+    first, spread, other = (
+        geoloc.estimate(db, ["friendly", "words-baseline"], **options)
+        for options in ({}, {"workers": 2}, {"seed": 1})
+    )
+    assert first.attrs == spread.attrs
+    assert not first.equals(other)
+
+
+def test_listed_users_are_hidden_at_once_or_cross_validated(db):
+    ids = query(
+        db, "SELECT user_id FROM homes JOIN users USING (user_id) WHERE NOT protected LIMIT 40"
+    ).user_id
+    for folds, expected in ((None, 1), (4, 4)):
+        result = geoloc.estimate(db, "medoid", test_users=ids, folds=folds).attrs["evaluation"]
+        assert (result["users"], result["folds"]) == (40, expected)
+
+
+def test_chengs_protocol(db):
+    with pytest.raises(geoloc.GeolocError, match="--home-source"):
+        geoloc.estimate(db, "words-local", train_source="profiles")
+    geoloc.load(db=db, home_source="both")
+    options = {"train_source": "profiles", "test_source": "geotags"}
+    everyone, prolific = (geoloc.estimate(db, "words-local", min_posts=n, **options) for n in (0, 20))
+    assert everyone.attrs["evaluation"]["folds"] == 1
+    assert everyone.attrs["evaluation"]["scored_against"].keys() == {"geotags"}
+    assert 0 < prolific.users.iloc[0] < everyone.users.iloc[0]
+    assert prolific.acc_100mi["words-local"] > prolific.acc_100mi["majority"]
+
+
+def test_methods_that_the_data_cannot_support_are_named(cli, tmp_path):
+    geoloc.load(
+        db=tmp_path / "s.db", homes=pd.DataFrame({"user_id": list("abcdef"), "lat": 41.9, "lon": -87.6})
+    )
+    assert "Not run: medoid" in cli("estimate", "--db", tmp_path / "s.db").out
+    asked = cli("estimate", "--db", tmp_path / "s.db", "--method", "friendly")
+    assert asked.code == 1
+    assert "friendly cannot run: it needs 30 ties" in asked.err
+
+
+@pytest.mark.parametrize("command", ["estimate", "predict"])
+def test_each_failure_is_one_sentence_and_changes_nothing(cli, db, tmp_path, command, monkeypatch):
+    monkeypatch.setattr(study, "LOCK_WAIT_SECONDS", 0.01)
+    (tmp_path / "notes.db").write_text("not a database, though long enough to have a header\n" * 9)
+    (tmp_path / "notices.jsonl").write_text('{"delete": {"status": {"id_str": "1", "user_id_str": "2"}}}\n')
+    geoloc.load(tmp_path / "notices.jsonl", db=tmp_path / "empty.db")
+
+    def fails(code, cause, *arguments):
+        before = {path: path.read_bytes() for path in tmp_path.glob("*.db") if path != db}
+        outcome = cli(command, *arguments)
+        assert (outcome.code, outcome.out, outcome.err.count("\n")) == (code, "", 1)
+        assert cause in outcome.err
+        assert before == {path: path.read_bytes() for path in tmp_path.glob("*.db") if path != db}
+
+    original = db.read_bytes()
+    fails(1, "no study", "--db", tmp_path / "missing.db")
+    fails(1, "not a geoloc study", "--db", tmp_path / "notes.db")
+    fails(1, "study has", "--db", tmp_path / "empty.db")
+    fails(2, "no method 'best'", "--db", db, "--method", "best")
+    fails(2, "parameter 'depth'", "--db", db, "--method", "friendly", "--set", "depth=3")
+    with closing(sqlite3.connect(db)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        fails(1, "locked", "--db", db)
+    assert db.read_bytes() == original

@@ -1,0 +1,9 @@
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+
+
+def query(db, sql):
+    with closing(sqlite3.connect(db)) as connection:
+        return pd.read_sql(sql, connection)
