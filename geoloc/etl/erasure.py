@@ -107,9 +107,8 @@ def erase(study: Study, keys: Ints) -> None:
     connection.create_function("masked", 1, Erased.of(study).masked)
     connection.execute("UPDATE inputs SET path = masked(path)")
     each = "json_set(value, '$.path', masked(json_extract(value, '$.path')))"
-    connection.execute(
-        f"UPDATE runs SET inputs = (SELECT json_group_array({each}) FROM json_each(inputs)) WHERE command = 'etl'"
-    )
+    listing = f"SELECT json_group_array({each}) FROM json_each(inputs)"
+    connection.execute(f"UPDATE runs SET inputs = ({listing}) WHERE command = 'etl'")
 
 
 def _unlink_posts(connection: sqlite3.Connection, keys: Ints) -> None:
