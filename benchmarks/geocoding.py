@@ -27,8 +27,9 @@ import json, sys
 from geocode.geocode import Geocode
 geocoder = Geocode()
 geocoder.load()
-for line in open(sys.argv[1], encoding="utf-8"):
-    sys.stdout.write(json.dumps({"text": line[:-1], "place": geocoder.decode(line[:-1])[:1]}) + "\\n")
+with open(sys.stdout.fileno(), "w") as out:
+    for line in open(sys.argv[1], encoding="utf-8"):
+        out.write(json.dumps({"text": line[:-1], "place": geocoder.decode(line[:-1])[:1]}) + "\\n")
 """
 
 

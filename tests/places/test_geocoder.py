@@ -131,6 +131,12 @@ def test_an_answer_does_not_depend_on_the_rest_of_the_batch():
     assert list(geocoder.locate(PLAIN).rows()) == [next(geocoder.locate([text]).rows()) for text in PLAIN]
 
 
+def test_a_batch_with_too_many_senses_is_split_with_the_same_result(monkeypatch):
+    whole = geocode_strings(PLAIN)
+    monkeypatch.setattr("geoloc.places.geocoder.engine._MAX_SENSES", 50)
+    assert geocode_strings(PLAIN).equals(whole)
+
+
 def test_confidence_falls_with_ambiguity_and_alternatives_name_the_rest():
     table = geocode_strings(["Portland, Oregon", "Portland", "Springfield", "New York", "NYC / LA"])
     assert table.confidence[0] > table.confidence[1] > 0.5 > table.confidence[2]

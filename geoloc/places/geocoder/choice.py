@@ -1,6 +1,6 @@
 """Choosing one answer for each text, with its confidence and its alternatives."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -35,6 +35,9 @@ class Answers:
     @classmethod
     def empty(cls, texts: int) -> "Answers":
         return cls(np.full(texts, -1), np.full(texts, np.nan), np.full((texts, MAX_ALTERNATIVES), -1))
+
+    def followed_by(self, later: "Answers") -> "Answers":
+        return Answers(*map(np.concatenate, zip(astuple(self), astuple(later), strict=True)))
 
     def set(self, texts: int | Ints, places: int | Ints, confidence: float | Floats) -> None:
         """Replace what the names in these texts gave."""

@@ -10,7 +10,7 @@ from geoloc.arrays import Bools, Floats
 from geoloc.errors import InputError, UsageError
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geocoder.choice import Answers, choose
-from geoloc.places.geocoder.context import read_context
+from geoloc.places.geocoder.context import Mentions, read_context
 from geoloc.places.geocoder.describing import PLACE_FIELDS, Results, find_code, find_geonames_id
 from geoloc.places.geocoder.mentions import find_spans, tokenise
 from geoloc.places.geocoder.names import Level, names
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from geoloc.places.geocoder.server import Server
 
 BATCH = 10_000
+# Bounds the memory of a batch that is full of names with hundreds of namesakes, such as San José.
+_MAX_SENSES = 300_000
 # log10 of how much likelier a namesake is for lying in the study area. A smaller area says more.
 _FAVOUR = {Level.TOWN: 3.5, Level.REGION: 3.5, Level.NATION: 2.0}
 _STUDY_AREA_MILES = 100
@@ -96,7 +98,14 @@ class Geocoder:
     def _read_names(self, texts: Sequence[str]) -> Answers:
         tokens = tokenise([_without_links(t) if _HOLDS_LINK.search(t) else t for t in texts], self._names)
         mentions = read_context(tokens, find_spans(tokens, self._names), self._names)
+        if len(texts) > 1 and self._count_senses(mentions) > _MAX_SENSES:
+            half = len(texts) // 2
+            return self._read_names(texts[:half]).followed_by(self._read_names(texts[half:]))
         return choose(len(texts), mentions, score_readings(mentions, self._names), self._favour, self._names)
+
+    def _count_senses(self, mentions: Mentions) -> int:
+        first, phrase = self._names.first_sense, mentions.spans.phrase
+        return int((first[phrase + 1] - first[phrase]).sum())
 
     def _read_points(self, texts: Sequence[str], answers: Answers) -> Bools:
         """Answer each pair of coordinates with its town, and say which texts held one."""
