@@ -51,9 +51,7 @@ def main():
     fast, ours = of_call(kernels, users)
     slow, theirs = of_call(plain)
     print(f"{users:,} users of {CONTACTS} contacts; the same contact chosen for {np.mean(fast == slow):.2%}")
-    print(
-        f"kernels {ours.cpu_seconds:.3f} s CPU, {ours.clock_seconds:.3f} s clock; NumPy {theirs.cpu_seconds:.1f} s"
-    )
+    print(f"kernels: {ours.clock_seconds:.3f} s; NumPy: {theirs.clock_seconds:.1f} s")
     print(
         f"{theirs.clock_seconds / ours.clock_seconds:.0f} times faster by the clock,"
         f" {theirs.cpu_seconds / ours.cpu_seconds:.0f} by CPU time"

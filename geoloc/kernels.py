@@ -1,6 +1,7 @@
 """Compiled loops, and running them on every core."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
@@ -9,8 +10,11 @@ import numba
 from geoloc.parallel import CORES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 _SLICES_PER_CORE = 16
+_this_thread = threading.local()
 
 
 def kernel(function: Function) -> Function:
@@ -18,14 +22,19 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def across_cores(loop: Callable[..., Any], count: int, *arguments: Any) -> list[Any]:
-    """Call `loop(start, stop, *arguments)` on slices of `range(count)`, and return the results in order.
-
-    Threads rather than numba's `prange`: Ctrl-C lands between slices, and callers may be threads too.
-    """
-    step = max(1, -(-count // (CORES * _SLICES_PER_CORE)))
-    pool = ThreadPoolExecutor(CORES)
+def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    """`map` on every core, for work that releases the interpreter lock. Ctrl-C lands between tasks."""
+    if getattr(_this_thread, "is_worker", False):
+        yield from map(work, tasks)
+        return
+    pool = ThreadPoolExecutor(CORES, initializer=setattr, initargs=(_this_thread, "is_worker", True))
     try:
-        return list(pool.map(lambda at: loop(at, min(at + step, count), *arguments), range(0, count, step)))
+        yield from pool.map(work, tasks)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def across_cores(loop: Callable[..., Any], count: int, *arguments: Any) -> list[Any]:
+    """Call `loop(start, stop, *arguments)` on slices of `range(count)`, and return the results in order."""
+    step = max(1, -(-count // (CORES * _SLICES_PER_CORE)))
+    return list(in_threads(lambda at: loop(at, min(at + step, count), *arguments), range(0, count, step)))

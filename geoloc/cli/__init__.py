@@ -1,5 +1,6 @@
 """The command line: options and printing only. Each command imports its heavy parts when it runs."""
 
+import io
 import logging
 import os
 import sys
@@ -62,6 +63,8 @@ def main(arguments: list[str] | None = None) -> None:
     log = logging.getLogger("geoloc")
     log.setLevel(logging.INFO)
     log.addHandler(_MESSAGES)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     show_progress(sys.stderr.isatty())
     try:
         app(arguments, prog_name="geoloc")

@@ -22,8 +22,9 @@ def has_no_single_place(evidence: Evidence, users: Ints, towns: Ints) -> Bools:
         & (ties.followers[users] >= MIN_FOLLOWERS_PER_FRIEND * (ties.following[users] + 1))
     )
     audience = evidence.located_contacts(users[broadcasting])
-    account = np.repeat(np.arange(len(broadcasting)), audience.counts)
-    nearby = vector_miles(town_vectors()[towns[broadcasting][account]], audience.vectors) <= NEARBY_MILES
-    few_nearby = np.bincount(account, nearby, len(broadcasting)) < MAX_SHARE_NEARBY * audience.counts
+    nearby = (
+        vector_miles(town_vectors()[towns[broadcasting][audience.owner]], audience.vectors) <= NEARBY_MILES
+    )
+    few_nearby = np.bincount(audience.owner, nearby, len(broadcasting)) < MAX_SHARE_NEARBY * audience.counts
     flagged[broadcasting] |= few_nearby & (audience.counts >= MIN_AUDIENCE)
     return flagged

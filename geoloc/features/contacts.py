@@ -29,10 +29,25 @@ class Contacts:
         self._evidence, self._ties = evidence, evidence.ties
         wanted = evidence.locations.known if located else np.ones(len(evidence.corpus), bool)
         users = np.asarray(users, np.int64)
-        self.starts, self.tie = _select(users, self._ties.starts, self._ties.contact, wanted, most)
-        self.counts: Ints = np.diff(self.starts)
-        self.user: Ints = np.repeat(users, self.counts)
-        self.contact: Ints = self._ties.contact[self.tie]
+        self._fill(users, *_select(users, self._ties.starts, self._ties.contact, wanted, most))
+        self.degree: Ints = self._ties.degree[users]
+        """How many contacts each of the users has in all."""
+
+    def _fill(self, users: Ints, starts: Ints, ties: Ints) -> None:
+        self._users, self.starts, self.tie = users, starts, ties
+        self.counts: Ints = np.diff(starts)
+        self.owner: Ints = np.repeat(np.arange(len(users)), self.counts)
+        """Each row's position in `users`."""
+        self.user: Ints = users[self.owner]
+        self.contact: Ints = self._ties.contact[ties]
+
+    def only(self, kept: Bools, degree: Ints) -> "Contacts":
+        """These rows, as if each user had just `degree` contacts, and as many fewer triangles."""
+        some = Contacts(self._evidence, self._users[:0], located=False)
+        some._fill(self._users, np.append(0, np.cumsum(kept))[self.starts], self.tie[kept])
+        some.degree = degree
+        some.shared_contacts = self.shared_contacts[kept] * degree[some.owner] // self.degree[some.owner]
+        return some
 
     def __len__(self) -> int:
         return len(self.tie)

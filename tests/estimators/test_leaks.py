@@ -13,6 +13,7 @@ from geoloc.estimators.folds import run_fold
 from geoloc.estimators.hybrid.density import Density
 from geoloc.estimators.hybrid.gathering import gather
 from geoloc.estimators.hybrid.sources import Network, Profiles
+from geoloc.estimators.hybrid.subjects import Subjects
 from geoloc.estimators.registry import METHODS
 from geoloc.features.evidence import Evidence
 from geoloc.schemas.corpus import HomeSource
@@ -22,7 +23,7 @@ from tests.studies import query
 
 
 class Leaky(Estimator):
-    """Never reads a hidden home, but trusts the stored local contact ratios, which were made with them all."""
+    """Reads no hidden home, but trusts the stored local contact ratios, which were made with them all."""
 
     def __init__(self, db):
         self.ratios = query(db, "SELECT contact_id, avg(local_contact_ratio) AS r FROM contacts GROUP BY 1")
@@ -121,7 +122,7 @@ def test_a_training_users_home_casts_no_vote_in_hybrid(evidence, moved_users):
         # Teachers' ties to the user shape the fitted models a little, as any edge does. Hold those still.
         networks[1]._closeness, networks[1]._friendly = networks[0]._closeness, networks[0]._friendly
         before, after = (
-            gather([network, Profiles(each, training=True)], density, user)
+            gather([network, Profiles(each, training=True)], density, Subjects.whole(user))
             for network, each in zip(networks, (evidence, moved), strict=True)
         )
         np.testing.assert_array_equal(before.candidates.towns, after.candidates.towns)

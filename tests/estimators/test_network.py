@@ -110,7 +110,7 @@ def test_a_small_study_gets_one_quantile_and_a_tiny_one_a_message():
         return Evidence(corpus_of(count, [(user, (user + 1) % count, 0) for user in range(count)], homes))
 
     assert len(FriendlyLocation().fit(ring(40)).curves_) == 1
-    with pytest.raises(NotEnoughDataError, match="needs 30 ties .* has 10"):
+    with pytest.raises(NotEnoughDataError, match=r"needs 30 ties .* has 10"):
         FriendlyLocation().fit(ring(5))
     with pytest.raises(UsageError, match="quantiles"):
         FriendlyLocation(quantiles=0).fit(ring(40))

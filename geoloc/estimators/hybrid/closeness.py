@@ -44,7 +44,7 @@ class Closeness:
 
     def _features(self, contacts: Contacts) -> dict[str, np.ndarray]:
         ties, shared = self._ties, contacts.shared_contacts
-        own, theirs = ties.degree[contacts.user], ties.degree[contacts.contact]
+        own, theirs = contacts.degree[contacts.owner], ties.degree[contacts.contact]
         return tie_features(contacts, leafs=True, triangles=True) | {
             "local leafs": contacts.leafs[0],
             "located leafs": contacts.leafs[1],

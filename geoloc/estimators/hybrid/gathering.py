@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoloc.arrays import Bools, Floats, Ints
+from geoloc.arrays import Bools, Floats
 from geoloc.estimators.hybrid.density import Density
 from geoloc.estimators.hybrid.sources import Source
+from geoloc.estimators.hybrid.subjects import Subjects
 from geoloc.estimators.hybrid.votes import RADII_MILES, Candidates, Votes, choose_candidates
 from geoloc.places.geometry import LOCAL_MILES
 
@@ -24,14 +25,14 @@ class Gathered:
     """Which users had each kind of evidence."""
 
 
-def gather(sources: Sequence[Source], density: Density, users: Ints) -> Gathered:
+def gather(sources: Sequence[Source], density: Density, subjects: Subjects) -> Gathered:
     """A user with no evidence of their own gets no candidate."""
-    findings = [source(users) for source in sources]
+    findings = [source(subjects) for source in sources]
     votes = {kind: each for found in findings for kind, each in found.votes.items()}
     kinds = {kind: each.counts > 0 for kind, each in votes.items()}
     known = np.any(list(kinds.values()), axis=0)
     busy = Votes.listed(
-        np.where(known[:, None], density.busiest[:_BUSY_TOWNS], -1), np.full(len(users), 0.01)
+        np.where(known[:, None], density.busiest[:_BUSY_TOWNS], -1), np.full(len(known), 0.01)
     )
     candidates = choose_candidates(
         [*votes.values(), *(hint for found in findings for hint in found.hints), busy]

@@ -1,8 +1,8 @@
 """`hybrid`: the default method."""
 
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,12 +15,16 @@ from geoloc.estimators.hybrid.density import Density
 from geoloc.estimators.hybrid.fallback import PlainMethods
 from geoloc.estimators.hybrid.gathering import Gathered, gather
 from geoloc.estimators.hybrid.sources import Network, Profiles, Source, Words, states_a_place
+from geoloc.estimators.hybrid.subjects import Subjects, stand_ins
 from geoloc.estimators.hybrid.votes import Candidates
 from geoloc.estimators.hybrid.witnesses import hear, witnesses
 from geoloc.estimators.network.scoring import best_towns
 from geoloc.features.evidence import Evidence
+from geoloc.kernels import in_threads
 from geoloc.progress import progress
 from geoloc.schemas.corpus import HomeSource
+
+Result = TypeVar("Result")
 
 MIN_TRAINING_USERS = 150
 MIN_TRAINING_PROFILES = 50
@@ -59,7 +63,7 @@ class Hybrid(Estimator):
         self._sources: list[list[Source]] = [[], []]
         with suppress(NotEnoughDataError):
             self._sources = [
-                [network] for network in map(partial(Network, evidence), teachers, self._densities)
+                [Network(evidence, *half)] for half in zip(teachers, self._densities, strict=True)
             ]
         with suppress(NotEnoughDataError):
             words = Words(evidence)
@@ -70,47 +74,56 @@ class Hybrid(Estimator):
         informed = training[stating | (evidence.ties.degree[training] > 0) | (corpus.posts[training] > 0)]
         _require(len(informed) if self._sources[0] or self._learns_profiles else 0)
         users = evidence.sample(informed, MOST_TRAINING_USERS)
-        groups = self._groups(users)
-        users = users[np.concatenate(groups)]
         parts = [
-            self._gather(some, training=True)
-            for some in np.split(users, np.cumsum(list(map(len, groups)))[:-1])
+            (subjects.users[rows], gathered)
+            for subjects in (Subjects.whole(users), stand_ins(evidence, users))
+            for rows, gathered in self._gathered(
+                subjects, "Gathering evidence", lambda each: each, training=True
+            )
         ]
-        candidates = Candidates.joined([part.candidates for part in parts])
-        self.training_users_ = int(np.count_nonzero(candidates.counts))
+        candidates = Candidates.joined([gathered.candidates for _, gathered in parts])
+        users = np.concatenate([some for some, _ in parts])[candidates.user]
+        self.training_users_ = len(np.unique(users))
         _require(self.training_users_)
-        users = users[candidates.user]
         labels = ranker.hits(candidates.towns, evidence.home_vectors(users), evidence.home_town[users])
-        features = np.concatenate([parts.pop(0).features for _ in groups])
-        self.ranker_ = ranker.Ranker(candidates, features, labels, evidence.seed)
+        features = np.concatenate([parts.pop(0)[1].features for _ in range(len(parts))])
+        self.ranker_ = ranker.Ranker(candidates, users, features, labels, evidence.seed)
 
-    def _groups(self, users: Ints) -> list[Ints]:
-        """Positions in `users`, in small groups that are each of one half."""
-        halves = (np.flatnonzero(self._half[users] == half) for half in (0, 1))
-        return [
+    def _gathered(
+        self, subjects: Subjects, step: str, then: Callable[[Gathered], Result], training: bool = False
+    ) -> Iterator[tuple[Ints, Result]]:
+        """Positions in `subjects`, a small group of one half at a time, and what `then` makes of each."""
+        halves = (np.flatnonzero(self._half[subjects.users] == half) for half in (0, 1))
+        groups = [
             rows[at : at + _USERS_AT_ONCE] for rows in halves for at in range(0, len(rows), _USERS_AT_ONCE)
         ]
-
-    def _gather(self, users: Ints, training: bool) -> Gathered:
-        half = self._half[users[0]]
         profiles = [Profiles(self.evidence_, training)] if self._learns_profiles else []
-        return gather([*self._sources[half], *profiles], self._densities[half], users)
+
+        def work(rows: Ints) -> Result:
+            half = self._half[subjects.users[rows[0]]]
+            return then(gather([*self._sources[half], *profiles], self._densities[half], subjects[rows]))
+
+        with threadpool_limits(1), progress(step, len(subjects.users), "users") as advance:
+            for rows, result in zip(groups, in_threads(work, groups), strict=True):
+                yield rows, result
+                advance(len(rows))
+
+    def _rank(self, gathered: Gathered) -> tuple[Ints, Floats, dict[str, Bools]]:
+        candidates, each = gathered.candidates, self.ranker_.chances(gathered.features)
+        merit = each @ ranker.MERIT
+        chances = np.full((len(candidates.counts), len(ranker.SCALES)), np.nan)
+        chances[candidates.counts > 0] = each[candidates.winners(merit.astype(np.float32))]
+        return best_towns(candidates.starts, candidates.towns, merit), chances, gathered.kinds
 
     def predict(self, users: Ints) -> Estimates:
         if self.fallback_:
             return self.fallback_.predict(users)
-        towns, chances = no_towns(len(users)), np.full((len(users), len(ranker.SCALES)), np.nan)
+        towns, chances = no_towns(len(users)), np.empty((len(users), len(ranker.SCALES)))
         kinds = {kind: np.zeros(len(users), bool) for kind in KINDS}
-        with threadpool_limits(1), progress("Ranking towns", len(users), "users") as advance:
-            for rows in self._groups(users):
-                gathered = self._gather(users[rows], training=False)
-                candidates, each = gathered.candidates, self.ranker_.chances(gathered.features)
-                merit = (each @ ranker.MERIT).astype(np.float32)
-                towns[rows] = best_towns(candidates.starts, candidates.towns, merit)
-                chances[rows[candidates.counts > 0]] = each[candidates.winners(merit)]
-                for kind, had in gathered.kinds.items():
-                    kinds[kind][rows] = had
-                advance(len(rows))
+        for rows, ranked in self._gathered(Subjects.whole(users), "Ranking towns", self._rank):
+            towns[rows], chances[rows], had = ranked
+            for kind in had:
+                kinds[kind][rows] = had[kind]
         for kind, rows, said, reliability in witnesses(self.evidence_, users, not self._learns_profiles):
             towns[rows], chances[rows] = hear(towns[rows], chances[rows], said, reliability)
             kinds[kind][rows] = True

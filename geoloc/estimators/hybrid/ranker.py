@@ -10,8 +10,10 @@ from sklearn.neural_network import MLPClassifier
 
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.estimators.hybrid.votes import Candidates
+from geoloc.kernels import in_threads
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import vector_miles
+from geoloc.progress import progress
 
 WITHIN_25, WITHIN_100, WITHIN_400, SAME_REGION, SAME_COUNTRY = SCALES = range(5)
 MERIT = np.array([0.7, 0.2, 0.1, 0, 0], np.float32)
@@ -36,17 +38,17 @@ def hits(towns: Ints, points: Floats, their_towns: Ints) -> Bools:
 class Ranker:
     """A committee of small neural networks, calibrated on the users that each member did not see."""
 
-    def __init__(self, candidates: Candidates, features: Floats, labels: Bools, seed: int) -> None:
+    def __init__(
+        self, candidates: Candidates, users: Ints, features: Floats, labels: Bools, seed: int
+    ) -> None:
+        """`users`, `features` and `labels` have a row for each candidate."""
         self._scaler = _Scaler(features)
         features = self._scaler(features)
-        held_out_by = candidates.user % _MEMBERS
-        self._members = []
+        held_out_by = np.unique(users, return_inverse=True)[1] % _MEMBERS
+        self._members = _train(features, labels, held_out_by, seed)
         unseen = np.empty(labels.shape, np.float32)
-        for member in range(_MEMBERS):
-            held_out = held_out_by == member
-            network = _train(features[~held_out], labels[~held_out], seed + member)
-            unseen[held_out] = network.predict_proba(features[held_out])
-            self._members.append(network)
+        for member, network in enumerate(self._members):
+            unseen[held_out_by == member] = network.predict_proba(features[held_out_by == member])
         answers = candidates.winners(unseen @ MERIT)
         self._calibration = np.array([_platt(unseen[answers, s], labels[answers, s]) for s in SCALES])
 
@@ -69,38 +71,47 @@ class _Scaler:
         sizes = [np.median(np.abs(column[column != 0])) if column.any() else 1 for column in sample.T]
         self._gain = (2 / np.array(sizes)).astype(np.float32)
         compressed = np.arcsinh(sample * self._gain)
+        self._range = compressed.min(axis=0), compressed.max(axis=0)
         # The floor keeps a rare feature from towering over the rest.
         self._mean, self._spread = compressed.mean(axis=0), np.maximum(compressed.std(axis=0), 0.3)
 
     def __call__(self, features: Floats) -> Floats:
         scaled = np.multiply(features[:, self._varying], self._gain, order="C")
         np.arcsinh(scaled, out=scaled)
+        # Past what it has seen, a network extrapolates wildly.
+        np.clip(scaled, *self._range, out=scaled)
         scaled -= self._mean
         scaled /= self._spread
         return np.asarray(scaled)
 
 
-def _train(features: Floats, labels: Bools, seed: int) -> MLPClassifier:
-    network = MLPClassifier(
-        _LAYERS,
-        alpha=_PENALTY / len(features),
-        batch_size=min(int(np.clip(len(features) // 200, 64, 512)), len(features)),
-        max_iter=1,
-        warm_start=True,
-        random_state=np.random.RandomState(seed),
-    )
-    epochs = int(np.clip(_ROWS_SEEN // len(features), *_EPOCHS))
-    with warnings.catch_warnings():
+def _train(features: Floats, labels: Bools, held_out_by: Ints, seed: int) -> list[MLPClassifier]:
+    """An epoch at a time, so that the learning rate can fall."""
+    rows = len(features) * (_MEMBERS - 1) // _MEMBERS
+    epochs = int(np.clip(_ROWS_SEEN // rows, *_EPOCHS))
+    networks = [
+        MLPClassifier(
+            _LAYERS,
+            alpha=_PENALTY / rows,
+            batch_size=int(np.clip(rows // 200, 64, 512)),
+            max_iter=1,
+            warm_start=True,
+            random_state=np.random.RandomState([seed, member]),
+        )
+        for member in range(_MEMBERS)
+    ]
+
+    def one_epoch(member: int) -> None:
+        networks[member].fit(features[held_out_by != member], labels[held_out_by != member])
+
+    with progress("Training the ranker", epochs * _MEMBERS) as advance, warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        # scikit-learn answers Ctrl-C with a warning and carries on.
-        warnings.filterwarnings("error", "Training interrupted")
-        try:
-            for epoch in range(epochs):
+        for epoch in range(epochs):
+            for network in networks:
                 network.set_params(learning_rate_init=_LEARNING_RATE * (1 - epoch / epochs) ** 2)
-                network.fit(features, labels)
-        except UserWarning:
-            raise KeyboardInterrupt from None
-    return network
+            for _ in in_threads(one_epoch, range(_MEMBERS)):
+                advance(1)
+    return networks
 
 
 def _log_odds(chances: Floats) -> Floats:

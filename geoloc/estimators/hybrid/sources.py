@@ -13,12 +13,12 @@ from geoloc.arrays import Bools, Floats, Ints
 from geoloc.estimators.content.linear import TextModel, named_towns
 from geoloc.estimators.hybrid.closeness import Closeness
 from geoloc.estimators.hybrid.density import Density
+from geoloc.estimators.hybrid.subjects import Subjects
 from geoloc.estimators.hybrid.votes import Candidates, Votes
 from geoloc.estimators.hybrid.walk import walk
 from geoloc.estimators.network.methods import FriendlyLocation
 from geoloc.estimators.network.scoring import town_vectors
 from geoloc.estimators.network.training import Training
-from geoloc.features.contacts import Contacts
 from geoloc.features.evidence import Evidence
 from geoloc.features.locations import profile_towns
 from geoloc.places.gazetteer import gazetteer
@@ -41,7 +41,7 @@ class Findings:
 
 
 class Source(Protocol):
-    def __call__(self, users: Ints) -> Findings: ...
+    def __call__(self, subjects: Subjects) -> Findings: ...
 
 
 class Network:
@@ -53,12 +53,9 @@ class Network:
         self._friendly = FriendlyLocation(triangles=True).fit(evidence, training)
         self._closeness = {located: Closeness(evidence, training.edges, located) for located in (True, False)}
 
-    def __call__(self, users: Ints) -> Findings:
+    def __call__(self, subjects: Subjects) -> Findings:
         evidence = self._evidence
-        located, every = (
-            evidence.located_contacts(users),
-            Contacts(evidence, users, located=False, most=_WALKS),
-        )
+        located, every = subjects.contacts(evidence, _WALKS)
         towns, strength = evidence.located_town[located.contact], self._closeness[True](located)
         # A local contact says more in a place where few people live.
         surprise = np.log1p(strength / (1 - strength) / (self._density.within[LOCAL_MILES](towns) + 0.0005))
@@ -72,7 +69,7 @@ class Network:
                 located, candidates.starts, town_vectors()[candidates.towns]
             )
             scores = score, score + self._friendly.training_.log_stranger(candidates.towns)
-            degree = evidence.ties.degree[users][candidates.user].astype(np.float32)
+            degree = every.degree[candidates.user].astype(np.float32)
             return [degree, *(each - candidates.best(each) for each in scores)]
 
         return Findings(
@@ -89,18 +86,21 @@ class Words:
         self._evidence = evidence
         self._model = TextModel().fit(evidence)
 
-    def __call__(self, users: Ints) -> Findings:
-        chances = np.nan_to_num(self._model.scores(users))
+    def __call__(self, subjects: Subjects) -> Findings:
+        posts = self._evidence.corpus.posts[subjects.users] * ~subjects.muted
+        writers = np.flatnonzero(posts)
+        chances = np.nan_to_num(self._model.scores(subjects.users[writers]))
         least = np.sort(chances, axis=1)[:, -min(_TEXT_CLASSES, chances.shape[1])]
         likely = sparse.csr_array(chances * (chances >= least[:, None]))
-        named = named_towns(self._evidence, users)
-        posts = self._evidence.corpus.posts[users].astype(np.float32)
+        named = named_towns(self._evidence, subjects.users[writers])
+        # From the rows of the writers to those of all the subjects.
+        row = np.append(0, np.cumsum(posts > 0))
         return Findings(
             {
-                "words": Votes.of(likely.indptr, self._model.towns[likely.indices], likely.data),
-                "place names": Votes.of(named.indptr, named.indices, named.data),
+                "words": Votes.of(likely.indptr[row], self._model.towns[likely.indices], likely.data),
+                "place names": Votes.of(named.indptr[row], named.indices, named.data),
             },
-            lambda candidates: [posts[candidates.user]],
+            lambda candidates: [posts[candidates.user].astype(np.float32)],
         )
 
 
@@ -115,8 +115,8 @@ class Profiles:
     def __init__(self, evidence: Evidence, training: bool) -> None:
         self._evidence, self._training = evidence, training
 
-    def __call__(self, users: Ints) -> Findings:
-        corpus, places = self._evidence.corpus, gazetteer()
+    def __call__(self, subjects: Subjects) -> Findings:
+        corpus, places, users = self._evidence.corpus, gazetteer(), subjects.users
         stating = states_a_place(corpus, users)
         if self._training:
             stating &= corpus.home_source[users] != HomeSource.PROFILE

@@ -93,7 +93,7 @@ class TownSums:
 
 @kernel
 def _steps_from(points: Floats, point: int, axes: Floats, steps: Ints, count: int) -> None:
-    """From one point to `count` others, laid out by axis so that this loop compiles to vector instructions."""
+    """From one point to `count` others, laid out by axis so that the loop is vectorised."""
     x, y, z = points[point, 0], points[point, 1], points[point, 2]
     for i in range(count):
         a, b, c = axes[0, i] - x, axes[1, i] - y, axes[2, i] - z
