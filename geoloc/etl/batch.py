@@ -3,16 +3,17 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, compress
+from itertools import chain, compress, repeat
 from typing import Any
 
 import numpy as np
+from msgspec import msgpack
 
 from geoloc.arrays import Bools, Ints
 from geoloc.etl.erasure import Erased, digests
 from geoloc.etl.filters import Filters
 from geoloc.schemas.corpus import EdgeKind
-from geoloc.schemas.facts import NO_RECORD, POST_LINK, TIE, FollowList, Notice
+from geoloc.schemas.facts import NO_RECORD, POST_LINK, PROFILE_COPY, PROFILE_NUMBERS, TIE, FollowList, Notice
 from geoloc.schemas.ids import HANDLE_PREFIX, UNNAMED_PREFIX, handle_key, key_of, keys_of
 from geoloc.schemas.rows import NULL, insert_columns
 
@@ -30,7 +31,7 @@ Geotag = tuple[float, float, float]
 UNTAGGED: Geotag = (NULL, NULL, NULL)
 
 _POST_FIELDS = ("post", "user", "created_at", "text", "lang", "geotag", "links", "edited_at", "alias")
-_PROFILE_FIELDS = ("user", "handle", "location", "followers", "following", "protected")
+_GREATEST_COUNT = 2**31 - 1
 _NOBODY = "0"
 
 
@@ -165,15 +166,25 @@ class Batch:
         out.insert("post_facts", columns, kept)
 
     def _write_profiles(self, out: "_Writer") -> None:
-        columns: dict[str, Any] = dict(zip(_PROFILE_FIELDS, zip(*self._profiles, strict=True), strict=True))
-        columns["user"], kept = out.users(columns["user"])
-        columns["seen_at"] = np.array(list(self._profiles.values()), np.int64)
-        for count in ("followers", "following", "protected"):
-            columns[count] = np.array(columns[count], np.float64)
-        out.insert("new_profiles", columns, kept)
+        users, handles, locations, *numbers = zip(*self._profiles, strict=True)
+        copies = np.zeros(len(users), PROFILE_COPY)
+        copies["user"], kept = out.users(users)
+        copies["seen_at"], copies["digest"] = list(self._profiles.values()), list(map(hash, self._profiles))
+        stated = [
+            np.frombuffer(bytes(map(isinstance, texts, repeat(str))), bool) for texts in (handles, locations)
+        ]
+        for name, column in zip(PROFILE_NUMBERS, numbers, strict=True):
+            copies[name] = np.array(column, np.float64).clip(max=_GREATEST_COUNT)
+            copies[name][copies[name] < 0] = NULL
+            stated.append(~np.isnan(copies[name]))
+        copies["stated"] = np.packbits(stated, axis=0, bitorder="little")[0]
+        texts = [list(compress(column, kept.tolist())) for column in (handles, locations)]
+        out.connection.execute(
+            "INSERT INTO new_profiles VALUES (?, ?)", (copies[kept].tobytes(), msgpack.encode(texts))
+        )
         # An erased account may have changed its handle since.
-        handles = [columns["handle"][at] for at in np.flatnonzero(~kept)]
-        self._notices += [(int(Notice.ERASE_USER), handle_key(h), 0) for h in handles if isinstance(h, str)]
+        gone = [handles[at] for at in np.flatnonzero(~kept & stated[0])]
+        self._notices += [(int(Notice.ERASE_USER), handle_key(handle), 0) for handle in gone]
 
     def _write_ties(self, out: "_Writer", input_: int) -> None:
         sources, source_kept = out.users(list(chain.from_iterable(part[0] for part in self._ties)))

@@ -11,6 +11,7 @@ import numpy as np
 from geoloc.arrays import Ints
 from geoloc.errors import StudyError
 from geoloc.etl.erasure import drop_ties, erase
+from geoloc.etl.profiles import merge_profiles
 from geoloc.progress import progress
 from geoloc.schemas.facts import Notice
 from geoloc.schemas.rows import (
@@ -25,26 +26,9 @@ from geoloc.schemas.rows import (
 from geoloc.schemas.study import Study
 
 _ROWS_A_STATEMENT = 200_000
-_PROFILE_FIELDS = ("handle", "location", "followers", "following", "protected")
-
-
-_NEWER = {
-    field: f"(excluded.{field}_at, excluded.{field}) > (ifnull({field}_at, -1), {field})"
-    for field in _PROFILE_FIELDS
-}
-_TAKE_NEWER = ", ".join(
-    f"{name} = iif({newer}, excluded.{name}, {name})"
-    for field, newer in _NEWER.items()
-    for name in (field, f"{field}_at")
-)
 
 # Sorting first makes each merge one pass over its table.
 _MERGES = {
-    "new_profiles": f"""
-        INSERT INTO profiles
-        SELECT user, {", ".join(f"{field}, iif({field} IS NULL, NULL, seen_at)" for field in _PROFILE_FIELDS)}
-        FROM new_profiles ORDER BY user, seen_at DESC
-        ON CONFLICT (user) DO UPDATE SET {_TAKE_NEWER} WHERE {" OR ".join(_NEWER.values())}""",
     # Two ids with one key break the NOT NULL constraint.
     "new_names": """
         INSERT INTO names SELECT user, name, 0 FROM new_names ORDER BY user
@@ -67,6 +51,7 @@ _MERGES = {
 def settle(study: Study) -> None:
     connection = study.connection
     with study.transaction(), progress("Merging repeats", 3) as advance:
+        merge_profiles(connection)
         for table, merge in _MERGES.items():
             try:
                 connection.execute(merge)

@@ -10,6 +10,24 @@ TIE = np.dtype([("source", "<i8"), ("target", "<i8"), ("kind", "u1"), ("count", 
 """A follow or an imported edge. `record` is the key that a deletion notice would name, or `NO_RECORD`."""
 NO_RECORD = -1
 
+PROFILE_TEXTS = ("handle", "location")
+PROFILE_NUMBERS = ("followers", "following", "protected")
+PROFILE_COPY = np.dtype(
+    [
+        ("user", "<i8"),
+        ("seen_at", "<i8"),
+        ("digest", "<i8"),
+        ("followers", "<f8"),
+        ("following", "<f8"),
+        ("protected", "<f4"),
+        ("stated", "<u4"),
+    ]
+)
+"""A profile as one record had it. `stated` has a bit for each text and then each number that it gave.
+
+Copies with the same `digest` are the same. The reverse need not hold.
+"""
+
 
 class GeoKind(IntEnum):
     PLACE = 1

@@ -33,7 +33,9 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def insert_columns(connection: sqlite3.Connection, table: str, columns: Mapping[str, Any]) -> None:
+def insert_columns(
+    connection: sqlite3.Connection, table: str, columns: Mapping[str, Any], on_conflict: str = ""
+) -> None:
     """Append a row for each position in `columns`, which are arrays or sequences of one length."""
     width, length = len(columns), len(next(iter(columns.values())))
     head, row = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ", f"({', '.join('?' * width)})"
@@ -44,9 +46,11 @@ def insert_columns(connection: sqlite3.Connection, table: str, columns: Mapping[
         for at, column in enumerate(columns.values()):
             values[at::width] = _bindable(column[start:stop])
         whole = len(values) - len(values) % step
-        connection.executemany(many, (values[at : at + step] for at in range(0, whole, step)))
         connection.executemany(
-            head + row, (values[at : at + width] for at in range(whole, len(values), width))
+            f"{many} {on_conflict}", (values[at : at + step] for at in range(0, whole, step))
+        )
+        connection.executemany(
+            f"{head}{row} {on_conflict}", (values[at : at + width] for at in range(whole, len(values), width))
         )
 
 

@@ -35,9 +35,7 @@ CREATE TABLE follow_lists (user INTEGER, list INTEGER, complete INTEGER, PRIMARY
 CREATE TABLE notices (kind INTEGER, subject INTEGER, up_to INTEGER, PRIMARY KEY (kind, subject)) WITHOUT ROWID;
 CREATE TABLE erased (salted_hash INTEGER PRIMARY KEY);
 
-CREATE TABLE new_profiles (
-    user INTEGER, seen_at INTEGER, handle TEXT, location TEXT, followers INTEGER, following INTEGER, protected INTEGER
-);
+CREATE TABLE new_profiles (copies BLOB, texts BLOB);  -- facts.PROFILE_COPY; MessagePack, a list for each text
 CREATE TABLE new_names (user INTEGER, name TEXT);
 CREATE TABLE new_handles (key INTEGER, handle TEXT, imported INTEGER);
 CREATE TABLE new_follow_lists (user INTEGER, list INTEGER, complete INTEGER);
