@@ -4,6 +4,8 @@ A plain decimal below 2^63 is its own key. Any other id gets a negative hash, an
 """
 
 from collections.abc import Sequence
+from itertools import compress
+from typing import cast
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -28,21 +30,25 @@ def key_of(id_: str | int) -> int:
 
 
 def keys_of(ids: Sequence[str | int]) -> Ints:
-    """`key_of` for many ids, and several times faster where all are plain decimals."""
-    try:
-        joined = ",".join(ids)  # type: ignore[arg-type]
-    except TypeError:
-        joined = ",".join(map(str, ids))
-    # With only digits in it, an id is plain unless it is empty, starts with 0 or overflows.
-    raw = joined.encode("utf-8", "replace")
-    if ids and raw.translate(None, b"0123456789") == b"," * (len(ids) - 1):
-        framed = b",%b," % raw
-        if b",," not in framed and b",0" not in framed:
-            keys = np.fromstring(raw, np.uint64, sep=",")
-            if keys.max() < _LIMIT:
-                return keys.view(np.int64)
-    known = {id_: key_of(id_) for id_ in set(ids)}
-    return np.fromiter(map(known.__getitem__, ids), np.int64, len(ids))
+    """`key_of` for many ids, several times faster."""
+    texts = list(map(str, ids)) if set(map(type, ids)) - {str} else cast(Sequence[str], ids)
+    digits = np.frombuffer(bytes(map(str.isdigit, texts)), bool)
+    if digits.all():
+        return _keys_of_digits(texts)
+    keys = np.empty(len(texts), np.int64)
+    keys[digits] = _keys_of_digits(list(compress(texts, digits.tolist())))
+    keys[~digits] = list(map(hashed_key, compress(texts, (~digits).tolist())))
+    return keys
+
+
+def _keys_of_digits(texts: Sequence[str]) -> Ints:
+    joined = " ".join(texts)
+    if texts and joined.isascii() and " 0" not in f" {joined}":
+        # A number that overflows is read as the greatest there is.
+        keys = np.fromstring(joined, np.uint64, sep=" ")
+        if keys.max() < _LIMIT:
+            return keys.view(np.int64)
+    return np.fromiter(map(key_of, texts), np.int64, len(texts))
 
 
 def handle_key(handle: str) -> int:
