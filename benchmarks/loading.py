@@ -1,6 +1,7 @@
 """`geoloc etl` against tidy_tweet and against the floor: `python -m benchmarks.loading --posts 1000000`."""
 
 import argparse
+import os
 import re
 import shutil
 import sqlite3
@@ -112,6 +113,7 @@ def floor(folder, db):
 
 
 def timed(name, posts, db, *command):
+    os.sync()  # Or each commit would wait for the freshly written input to reach the disk.
     cost = of_command(*command, stderr=subprocess.DEVNULL if command[0] == TIDY_TWEET else None)
     db.unlink()
     print(f"  {name}: {cost}; {posts / cost.cpu_seconds:,.0f} posts a CPU second", flush=True)

@@ -133,4 +133,8 @@ def _print_summary(db: Path, summary: dict[str, Any]) -> None:
         f"{db} holds "
         + "{users:,} users, {posts:,} posts, {edges:,} edges and {homes:,} homes.".format(**summary["totals"])
     )
+    if unresolved := summary["totals"]["unresolved_handles"]:
+        print(
+            f"Of those users, {unresolved:,} are handles that match no profile, and serve as contacts only."
+        )
     print(f"Homes come from {_HOMES_FROM[summary['home_source']]}.")

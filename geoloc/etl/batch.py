@@ -85,9 +85,9 @@ class Batch:
         if self._profiles.setdefault(fields, seen_at) < seen_at:
             self._profiles[fields] = seen_at
 
-    def handle(self, handle: str, imported: bool = False) -> str:
+    def handle(self, handle: str, is_id: bool = False) -> str:
         """What to use as the id of an account that is known only by its handle."""
-        self._handles.add((handle, imported))
+        self._handles.add((handle, is_id))
         return HANDLE_PREFIX + handle.casefold()
 
     def ties(
@@ -127,9 +127,9 @@ class Batch:
             constants = {"input": np.full(len(keys), input_), "stated_at": np.full(len(keys), stated_at)}
             out.insert("home_facts", {"user": keys, "lat": lat, "lon": lon, **constants}, kept)
         if self._handles:
-            handles, imported = zip(*self._handles, strict=True)
+            handles, is_id = zip(*self._handles, strict=True)
             keys, kept = out.users([HANDLE_PREFIX + handle.casefold() for handle in handles])
-            out.insert("new_handles", {"key": keys, "handle": handles, "imported": imported}, kept)
+            out.insert("new_handles", {"key": keys, "handle": handles, "is_id": is_id}, kept)
         if self._lists:
             owners, which, complete = zip(*self._lists, strict=True)
             keys, kept = out.users(owners)

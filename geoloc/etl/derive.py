@@ -18,7 +18,7 @@ from geoloc.schemas.facts import FollowList
 from geoloc.schemas.rows import collector_paused, column_chunks, insert_columns, read_array
 from geoloc.schemas.study import Study
 
-_DERIVED = ("arrays", "user_rows", "edge_rows", "home_rows", "dropped_rows", "contact_rows")
+_DERIVED = ("arrays", "user_rows", "edge_rows", "home_rows", "dropped_rows", "contact_rows", "geocoded")
 _ROWS_AT_A_TIME = 1 << 18
 
 
@@ -28,22 +28,23 @@ def home_rules(study: Study) -> HomeRules:
 
 def finish(study: Study, record_run: Callable[[], None] = lambda: None) -> None:
     """Bring everything derived up to date, if it is not. `record_run` joins the last transaction."""
-    if not study.setting("unfinished"):
-        return
-    settle(study)
-    # In a transaction of its own, so that a rewrite of the file need not copy them.
-    with study.transaction():
-        for table in (*_DERIVED, "geocoded"):
-            study.connection.execute(f"DELETE FROM {table}")
+    unfinished = study.setting("unfinished")
+    if unfinished:
+        settle(study)
+        # In a transaction of its own, so that a rewrite of the file need not copy them.
+        with study.transaction():
+            for table in _DERIVED:
+                study.connection.execute(f"DELETE FROM {table}")
     if study.setting("needs_vacuum"):
         # SQLite zeroes what it deletes, but a page can still hold stale copies of rows that once moved.
         with progress("Rewriting the file"):
             study.connection.execute("VACUUM")
-    with study.transaction():
-        _derive(study)
         study.save_setting("needs_vacuum", False)
-        study.save_setting("unfinished", False)
-        record_run()
+    if unfinished:
+        with study.transaction():
+            _derive(study)
+            study.save_setting("unfinished", False)
+            record_run()
 
 
 def _derive(study: Study) -> None:
@@ -58,13 +59,14 @@ def _derive(study: Study) -> None:
         advance(1)
         _add_profiles(study, graph, corpus, profiles, locations)
         del profiles, locations
-        named = graph.positions(handles.named_by_import)
+        named = graph.positions(handles.new_users)
         corpus.estimable[named[named >= 0]] = True
         corpus.estimable[corpus.protected] = False
         _add_capped_lists(connection, graph, corpus, handles)
         advance(1)
         source, strays = derive_homes(connection, graph, corpus, home_rules(study))
         corpus = replace(corpus, **strays)
+        unresolved = int(np.count_nonzero(graph.positions(handles.strangers) >= 0))
         del graph, handles
     study.save_setting("home_source", source)
     evidence = Evidence(corpus)
@@ -78,6 +80,7 @@ def _derive(study: Study) -> None:
         "users": len(corpus),
         "posts": study.value("SELECT count(*) FROM post_facts"),
         "edges": len(corpus.edge_kind),
+        "unresolved_handles": unresolved,
         "homes": np.count_nonzero(corpus.home_source),
     }
     study.save_setting("totals", totals)

@@ -1,7 +1,7 @@
 """From posts' links and follows to users and counted edges."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,44 +15,55 @@ from geoloc.schemas.rows import insert_columns, integers, joined_chunks
 
 _KIND_BITS = 3
 _USER_BITS = 30
+_HAS_PROFILE = "SELECT 1 FROM profiles WHERE user = ?"
+
+
+def holders(connection: sqlite3.Connection, handles: Iterable[str]) -> dict[str, int]:
+    """By case-folded handle, the key of its latest holder, else of the user with that id in any letter case."""
+    wanted = {handle.casefold() for handle in handles}
+    found: dict[str, tuple[int, int]] = {}
+    query = (
+        "SELECT ltrim(name, '@'), -1, user FROM names "
+        "UNION ALL SELECT handle, handle_at, user FROM profiles WHERE handle NOT NULL"
+    )
+    for name, time, user in connection.execute(query) if wanted else ():
+        if (folded := name.casefold()) in wanted:
+            found[folded] = max(found.get(folded, (time, user)), (time, user))
+    for handle in wanted - found.keys():
+        # A plain number is its own key, so it has no row among the names.
+        if (key := key_of(handle)) >= 0 and connection.execute(_HAS_PROFILE, (key,)).fetchone():
+            found[handle] = (-1, key)
+    return {handle: user for handle, (_, user) in found.items()}
 
 
 class Handles:
     """The account behind each handle that a record gave in place of an id.
 
-    It is the latest holder of that handle, else the user with that id, in any letter case. Failing both it is
-    an account of its own, because two users who mention the same stranger tend to live near each other.
+    One that nobody holds is an account of its own, because two users who mention the same stranger tend to
+    live near each other. Such `strangers` are contacts only. In GeoText handles are ids, and make `new_users`.
     """
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         connection.execute("DELETE FROM names WHERE derived")
-        rows = connection.execute("SELECT key, handle, imported FROM handles").fetchall()
-        wanted = {handle.casefold() for _, handle, _ in rows}
-        found: dict[str, tuple[int, int]] = {}
-        holders = (
-            "SELECT ltrim(name, '@'), -1, user FROM names "
-            "UNION ALL SELECT handle, handle_at, user FROM profiles WHERE handle NOT NULL"
-        )
-        for name, time, user in connection.execute(holders) if rows else ():
-            if (folded := name.casefold()) in wanted:
-                found[folded] = max(found.get(folded, (time, user)), (time, user))
-
-        accounts, names, named_by_import = [], {}, []
-        for _, handle, imported in rows:
-            if holder := found.get(handle.casefold()):
-                accounts.append(holder[1])
-                continue
-            name = handle if imported else f"@{handle}"
-            accounts.append(key_of(name))
-            if accounts[-1] < 0:
-                names[accounts[-1]] = name
-            if imported:
-                named_by_import.append(accounts[-1])
+        rows = connection.execute("SELECT key, handle, is_id FROM handles").fetchall()
+        found = holders(connection, (handle for _, handle, _ in rows))
+        accounts, names = [], {}
+        strangers: list[int] = []
+        new_users: list[int] = []
+        for _, handle, is_id in rows:
+            if (account := found.get(handle.casefold())) is None:
+                name = handle if is_id else f"@{handle}"
+                account = key_of(name)
+                (new_users if is_id else strangers).append(account)
+                if account < 0:
+                    names[account] = name
+            accounts.append(account)
         columns = {"user": list(names), "name": list(names.values()), "derived": [1] * len(names)}
         insert_columns(connection, "names", columns)
         self._stand_ins = pd.Index(np.array([row[0] for row in rows], np.int64))
         self._accounts = np.array(accounts, np.int64)
-        self.named_by_import: Ints = np.array(named_by_import, np.int64)
+        self.strangers: Ints = np.array(strangers, np.int64)
+        self.new_users: Ints = np.array(new_users, np.int64)
 
     def resolve(self, keys: Ints) -> Ints:
         keys = keys.copy()

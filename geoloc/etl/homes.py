@@ -14,6 +14,8 @@ from geoloc.schemas.corpus import Corpus, HomeSource, PlaceKind
 from geoloc.schemas.rows import array_chunks, insert_columns, read_array
 
 Source = Literal["geotags", "profiles", "both"]
+MIN_PROFILE_CONFIDENCE = 0.5
+"""A bare "Springfield" is a guess, which must not become a label or a known home."""
 _GEOTAGS_AT_A_TIME = 1 << 16
 
 
@@ -46,6 +48,7 @@ def derive_homes(
         corpus.home_lat[:] = corpus.home_lon[:] = corpus.geotags_near_home[:] = np.nan
     if source != "geotags":
         stated = (corpus.profile_kind == PlaceKind.CITY) & (corpus.home_source == 0) & ~corpus.mover
+        stated &= corpus.profile_confidence >= MIN_PROFILE_CONFIDENCE
         corpus.home_source[stated] = HomeSource.PROFILE
         # Profile places are float32, so rounding gives back the gazetteer's own figures.
         corpus.home_lat[stated] = corpus.profile_lat[stated].astype(float).round(5)

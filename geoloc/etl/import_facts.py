@@ -4,6 +4,8 @@ import hashlib
 import logging
 import re
 import time
+from collections.abc import Callable
+from functools import partial
 from math import isnan
 from pathlib import Path
 from typing import Any
@@ -46,7 +48,7 @@ def load_table(study: Study, option: str, source: Path | pd.DataFrame, filters: 
     loaded = Loaded(ledger.add_input(study, path, option, size, None), path, option)
     tally, batch = loaded.tally, Batch(filters, erased)
     for chunk in read_import(option, source):
-        _ADD[chunk.kind](batch, chunk.frame, stated_at)
+        (_ADD_GEOTEXT if option == "geotext" else _ADD)[chunk.kind](batch, chunk.frame, stated_at)
         tally.details.update(batch.details)
         batch.write(study.connection, loaded.input)
         tally.loaded += chunk.lines - chunk.blank - len(chunk.rejected)
@@ -105,20 +107,25 @@ def _profiles(batch: Batch, frame: pd.DataFrame, stated_at: int) -> None:
         batch.profile(stated_at, row)
 
 
-def _posts(batch: Batch, frame: pd.DataFrame, stated_at: int) -> None:
-    fields = ("post_id", "user_id", "created_at", "text", "lang", "lat", "lon")
-    kept = []
-    for post, user, created_at, text, lang, lat, lon in zip(
-        *(_values(frame[f]) for f in fields), strict=True
-    ):
+def _posts(batch: Batch, frame: pd.DataFrame, stated_at: int, handles_are_ids: bool = False) -> None:
+    fields = ("post_id", "user_id", "created_at", "text", "lang", "lat", "lon", "handle")
+    rows = zip(*(_values(frame[field]) for field in fields), strict=True)
+    for post, user, created_at, text, lang, lat, lon, handle in rows:
         if not isinstance(post, str):
             post = f"{UNNAMED_PREFIX}{user}\0{created_at}\0{lat}\0{lon}\0{text}"
-        handles = _MENTION.findall(text) if isinstance(text, str) else ()
-        mentioned = dict.fromkeys(batch.handle(handle, imported=True) for handle in handles)
+        named = _MENTION.findall(text) if isinstance(text, str) else ()
+        mentioned = dict.fromkeys(batch.handle(name, handles_are_ids) for name in named)
         geotag = UNTAGGED if isnan(lat) else (lat, lon, GeoKind.POINT.value)
         links = [(target, EdgeKind.MENTION) for target in mentioned]
-        kept.append(batch.post(post, user, created_at, text, lang, geotag, links))
-    _name_users(batch, frame["user_id"][np.array(kept, bool)])
+        if batch.post(post, user, created_at, text, lang, geotag, links):
+            seen_at = stated_at if isnan(created_at) else max(0, created_at)
+            batch.profile(seen_at, (user, handle, NULL, NULL, NULL, NULL))
 
 
-_ADD = {"homes": _homes, "edges": _edges, "profiles": _profiles, "posts": _posts}
+_ADD: dict[str, Callable[[Batch, pd.DataFrame, int], None]] = {
+    "homes": _homes,
+    "edges": _edges,
+    "profiles": _profiles,
+    "posts": _posts,
+}
+_ADD_GEOTEXT = _ADD | {"posts": partial(_posts, handles_are_ids=True)}

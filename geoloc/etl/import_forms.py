@@ -13,6 +13,7 @@ _TIME = (
 )
 _TEXT = ("full_text", "tweet_text", "content", "body", "message", "tweet", "post_text", "raw_content")
 _LOCATION = ("user_location", "profile_location", "author_location", "location_text", "place", "city")
+_HANDLE = ("screen_name", "username", "acct")
 # Beside posts, a bare "id" is the post's.
 _AUTHOR = tuple(name for name in USER_ID if name not in ("id", "id_str", "ids"))
 
@@ -48,6 +49,7 @@ FORMS = {
             "text": _TEXT,
             **_POINT,
             "lang": ("language",),
+            "handle": (*_HANDLE, "user_screen_name", "author_username", "author_handle"),
         },
         ("user_id",),
         ("user_id", "text", "created_at", "lat", "lon", "post_id", "lang"),
@@ -55,7 +57,7 @@ FORMS = {
     "profiles": Form(
         {
             "user_id": USER_ID,
-            "handle": ("screen_name", "username", "acct"),
+            "handle": _HANDLE,
             "location": _LOCATION,
             "followers": ("followers_count", "follower_count", "public_metrics.followers_count"),
             "following": (

@@ -29,6 +29,7 @@ _COLUMNS = {
         "lat": "float64",
         "lon": "float64",
         "lang": "str",
+        "handle": "str",
     },
     "profiles": {
         "user_id": "str",
@@ -126,6 +127,9 @@ class _Rows:
         self.reject(counts < 0, f"{name} is negative")
         return np.ceil(counts.clip(0, _MAX_COUNT))
 
+    def handles(self) -> pd.Series:
+        return as_text(self.column("handle")).str.removeprefix("'").str.removeprefix("@")
+
     def times(self) -> pd.Series:
         if "clock" in self.cells and self.cells["created_at"].dtype.kind == "O":
             day, clock = as_text(self.cells["created_at"]), as_text(self.cells["clock"])
@@ -200,7 +204,7 @@ def _posts(rows: _Rows) -> list[Imported]:
     }
     post_id = as_ids(rows.column("post_id"), rows.source)
     lang = as_text(rows.column("lang")).str.lower()
-    return [rows.done("posts", user_id=user_id, post_id=post_id, lang=lang, **columns)]
+    return [rows.done("posts", user_id=user_id, post_id=post_id, lang=lang, handle=rows.handles(), **columns)]
 
 
 def _profiles(rows: _Rows) -> list[Imported]:
@@ -216,7 +220,7 @@ def _profiles(rows: _Rows) -> list[Imported]:
         rows.done(
             "profiles",
             user_id=user_id,
-            handle=as_text(rows.column("handle")).str.removeprefix("'").str.removeprefix("@"),
+            handle=rows.handles(),
             location=location.mask(location.isin(["NA", "NULL", "NaN", "\\N"])),
             followers=rows.counts("followers"),
             following=rows.counts("following"),

@@ -37,7 +37,7 @@ _MERGES = {
     "new_handles": """
         INSERT INTO handles SELECT * FROM new_handles ORDER BY key
         ON CONFLICT (key) DO UPDATE
-        SET handle = min(handle, excluded.handle), imported = max(imported, excluded.imported)""",
+        SET handle = min(handle, excluded.handle), is_id = max(is_id, excluded.is_id)""",
     "new_follow_lists": """
         INSERT INTO follow_lists SELECT * FROM new_follow_lists ORDER BY user
         ON CONFLICT (user, list) DO UPDATE SET complete = max(complete, excluded.complete)""",

@@ -30,14 +30,14 @@ CREATE TABLE profiles (
     protected INTEGER, protected_at INTEGER
 );
 CREATE TABLE names (user INTEGER PRIMARY KEY, name TEXT NOT NULL, derived INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE handles (key INTEGER PRIMARY KEY, handle TEXT NOT NULL, imported INTEGER NOT NULL);
+CREATE TABLE handles (key INTEGER PRIMARY KEY, handle TEXT NOT NULL, is_id INTEGER NOT NULL);
 CREATE TABLE follow_lists (user INTEGER, list INTEGER, complete INTEGER, PRIMARY KEY (user, list)) WITHOUT ROWID;
 CREATE TABLE notices (kind INTEGER, subject INTEGER, up_to INTEGER, PRIMARY KEY (kind, subject)) WITHOUT ROWID;
 CREATE TABLE erased (salted_hash INTEGER PRIMARY KEY);
 
 CREATE TABLE new_profiles (copies BLOB, texts BLOB);  -- facts.PROFILE_COPY; MessagePack, a list for each text
 CREATE TABLE new_names (user INTEGER, name TEXT);
-CREATE TABLE new_handles (key INTEGER, handle TEXT, imported INTEGER);
+CREATE TABLE new_handles (key INTEGER, handle TEXT, is_id INTEGER);
 CREATE TABLE new_follow_lists (user INTEGER, list INTEGER, complete INTEGER);
 CREATE TABLE new_notices (kind INTEGER, subject INTEGER, up_to INTEGER);
 

@@ -1,6 +1,7 @@
 """Opening a study file, and what the commands after `etl` read from it and write to it."""
 
 import json
+import logging
 import os
 import platform
 import sqlite3
@@ -23,6 +24,8 @@ from geoloc.schemas.rows import AMONG, as_list, column_chunks, insert_columns
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger(__name__)
 
 SCHEMA_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"GLOC")
@@ -58,13 +61,21 @@ class Study:
         try:
             if self.setting("revision") != self._revision:
                 raise StudyError(f"{self.path} was changed by another command meanwhile; run this one again.")
+            had_results = self._has_results()
             yield
             revision = self.setting("revision")
             self.connection.commit()
+            if had_results and revision != self._revision:
+                log.warning(
+                    "The study has changed, so its scores and estimates are cleared; run estimate and predict again."
+                )
             self._revision = revision
         except BaseException:
             self.connection.rollback()
             raise
+
+    def _has_results(self) -> bool:
+        return bool(self.value("SELECT 1 FROM results UNION ALL SELECT 1 FROM estimate_rows"))
 
     def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of a query's first row, or None."""

@@ -83,22 +83,45 @@ def test_profile_places_and_place_errors_match_an_independent_computation(study)
     assert study("select * from place_errors") == [(tulsa, 4, pytest.approx(miles, abs=0.01))]
 
 
-def test_mentions_in_a_tables_text_become_edges(study):
+def test_mentions_in_a_tables_text_become_edges(study, cli):
     texts = [
         "RT @BOB: hi @user_c, @bob",
         "@Stranger x@mail.example x.example/@page",
-        "@stranger@ @12 @ann@town.example",
+        "@stranger@ @1 @ANN @ann@town.example",
     ]
-    geoloc.load(db=study.db, posts=pd.DataFrame({"user_id": ["1", "1", "USER_C"], "text": texts}))
-    assert ("1", "BOB", "mention", 1) in study.edges
+    posts = {"user_id": ["1", "1", "USER_C"], "text": texts, "screen_name": ["@Ann", None, None]}
+    geoloc.load(db=study.db, posts=pd.DataFrame(posts))
+    assert ("1", "@BOB", "mention", 1) in study.edges
     geoloc.load(db=study.db, profiles=pd.DataFrame({"user_id": ["2"], "handle": ["Bob"]}))
     assert [edge[:2] for edge in study.edges] == [
-        *(("1", target) for target in ("2", "Stranger", "USER_C")),
-        *(("USER_C", target) for target in ("12", "Stranger", "ann@town.example")),
+        *(("1", target) for target in ("2", "@Stranger", "USER_C")),
+        *(("USER_C", target) for target in ("1", "@Stranger", "@ann@town.example")),
     ]
+    assert study("select user_id from users where estimable order by 1") == [("1",), ("2",), ("USER_C",)]
+    assert "2 are handles that match no profile" in cli("etl", "--db", study.db).out
     assert study("select distinct lat, geo_kind, created_at from posts") == [(None, None, None)]
-    assert study.count("users where estimable") == study.count("users") == 6
     assert study.count("posts where post_id like 'content-%' and text like 'RT @BOB%'") == 1
+
+
+def test_a_handle_serves_as_the_id_where_a_table_has_no_other(study):
+    geoloc.load(db=study.db, posts=pd.DataFrame({"username": ["ann", "Bob"], "text": ["@bob", "hi"]}))
+    assert study.edges == [("ann", "Bob", "mention", 1)]
+
+
+def test_in_geotext_a_handle_is_an_id(study):
+    (study.folder / "users.tsv").write_text("USER_a\t41.9\t-87.6\thi @USER_b\nUSER_c\t39.7\t-105.0\thi\n")
+    geoloc.load(db=study.db, geotext=study.folder / "users.tsv")
+    assert study("select user_id from users where estimable order by 1") == [
+        ("USER_a",),
+        ("USER_b",),
+        ("USER_c",),
+    ]
+
+
+def test_a_doubtful_profile_is_no_home(study):
+    study.load(*geotagger(1, location="Springfield"), *geotagger(2, location="Springfield, IL"))
+    assert study("select kind from profile_places") == [("city",)] * 2
+    assert study("select user_id from homes") == [("2",)]
 
 
 def test_a_table_counts_once_and_a_corrected_one_replaces_it(study):

@@ -91,6 +91,24 @@ def test_a_mention_of_their_id_in_a_table_gives_no_edge(study):
     assert (study("select user_id from users"), study.edges) == ([("USER_b",)], [])
 
 
+@pytest.mark.parametrize("given", ["u7", "@U7", "BOB", "@nobody", "7,bob"])
+def test_what_is_no_id_is_refused_and_nothing_is_erased(study, cli, given):
+    study.load(tweet(1, 7, mentions=["bob"]), tweet(2, "bob"))
+    before = study.db.read_bytes()
+    outcome = cli("forget", "--db", study.db, "7", given)
+    assert (outcome.code, "nothing was erased" in outcome.err) == (2, True)
+    assert study.db.read_bytes() == before
+
+
+def test_results_are_cleared_with_a_word_and_only_if_someone_was_found(study, cli):
+    study.load(tweet(1, 7), tweet(2, 8))
+    with open_study(study.db, write=True) as opened:
+        opened.save_result("scores", 1)
+    assert (cli("forget", "--db", study.db, "424242").err, study.count("results")) == ("", 1)
+    assert "estimates are cleared" in cli("forget", "--db", study.db, "7").err
+    assert study.count("results") == 0
+
+
 def test_a_folder_that_is_no_crawl_is_refused_before_anything_is_erased(study):
     study.load(tweet(1))
     with pytest.raises(InputError, match="not a folder that"):

@@ -140,7 +140,7 @@ def test_edges(read, source, kind, count):
 )
 def test_times_however_they_are_spelled(read, time):
     rows, _ = read("posts", f"id,author,timestamp,text\n9,1,{time},hi\n")
-    assert rows == {"posts": [["9", "1", NOON, "hi", None, None, None]]}
+    assert rows == {"posts": [["9", "1", NOON, "hi", None, None, None, None]]}
 
 
 def test_date_and_time_in_two_columns(read):
@@ -173,7 +173,7 @@ def test_snap_checkins(read):
     rows, rejected = read(
         "checkins", "0\t2020-03-14T12:00:00Z\t39.75\t-104.99\t88c4\n0\t2020-03-14T13:00:00Z\t0.0\t0.0\t00\n"
     )
-    assert rows == {"posts": [[None, "0", NOON, None, 39.75, -104.99, None]]}
+    assert rows == {"posts": [[None, "0", NOON, None, 39.75, -104.99, None, None]]}
     assert rejected == [(2, "(0, 0) is no place")]
 
 
@@ -194,7 +194,7 @@ def test_original_geotext_gives_geotags_and_the_newest_profile(read):
         "U1\t2020-03-01T12:00:00\told\t47.5\t-122.2\tho\n",
     ]
     rows, _ = read("geotext", "".join(lines))
-    assert rows["posts"][0] == [None, "U1", NOON, "hi", 47.5, -122.2, None]
+    assert rows["posts"][0] == [None, "U1", NOON, "hi", 47.5, -122.2, None, None]
     assert rows["profiles"] == [["U1", None, "new", None, None, None]]
 
 
