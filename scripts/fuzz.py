@@ -13,6 +13,7 @@ import tempfile
 import zipfile
 from contextlib import closing, suppress
 from pathlib import Path
+from types import FunctionType
 
 import atheris
 import numpy as np
@@ -84,11 +85,18 @@ def tables(scratch):
 
 def geocoder(scratch):
     """Each line is a profile string."""
-    # Instrumented functions cannot be compiled by numba, so this target runs without coverage of its kernels.
+    from geoloc.places.bios import stated_location
     from geoloc.places.geocoder import Geocoder
 
-    with atheris.instrument_imports(include=["geoloc"]):
-        from geoloc.places.bios import stated_location
+    # After the import and one by one, because numba cannot compile an instrumented kernel.
+    modules = [module for name, module in sys.modules.items() if name.startswith("geoloc.places")]
+    classes = [it for module in modules for it in vars(module).values() if isinstance(it, type)]
+    functions = {
+        it for owner in modules + classes for it in vars(owner).values() if isinstance(it, FunctionType)
+    }
+    for function in functions:
+        if function.__module__.startswith("geoloc.places"):
+            atheris.instrument_func(function)
     engine = Geocoder()
 
     def run(data):

@@ -75,7 +75,7 @@ def forget(
 
 
 def _as_mentioned(study: Study, ids: list[str], keys: Ints, found: Bools) -> Ints:
-    """The keys of mentions that spell these ids. Refuses what is no id, since that would erase only a part."""
+    """The keys of mentions that spell these ids. Refuses what is no id, which would erase only a part."""
     handles = [id_.removeprefix("@") for id_ in ids]
     held_by, mentions = holders(study.connection, handles), []
     for id_, handle, key, is_user in zip(ids, handles, keys.tolist(), found, strict=True):

@@ -19,7 +19,7 @@ _HAS_PROFILE = "SELECT 1 FROM profiles WHERE user = ?"
 
 
 def holders(connection: sqlite3.Connection, handles: Iterable[str]) -> dict[str, int]:
-    """By case-folded handle, the key of its latest holder, else of the user with that id in any letter case."""
+    """By case-folded handle, the key of its latest holder, else of the user with that id in any case."""
     wanted = {handle.casefold() for handle in handles}
     found: dict[str, tuple[int, int]] = {}
     query = (
@@ -40,7 +40,7 @@ class Handles:
     """The account behind each handle that a record gave in place of an id.
 
     One that nobody holds is an account of its own, because two users who mention the same stranger tend to
-    live near each other. Such `strangers` are contacts only. In GeoText handles are ids, and make `new_users`.
+    live near each other. Such `strangers` are contacts only. GeoText's handles are ids: `new_users`.
     """
 
     def __init__(self, connection: sqlite3.Connection) -> None:

@@ -66,9 +66,7 @@ class Study:
             revision = self.setting("revision")
             self.connection.commit()
             if had_results and revision != self._revision:
-                log.warning(
-                    "The study has changed, so its scores and estimates are cleared; run estimate and predict again."
-                )
+                log.warning("The study has changed, so its scores and estimates are cleared.")
             self._revision = revision
         except BaseException:
             self.connection.rollback()
