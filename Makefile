@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo bench docs
+.PHONY: test lint test-optional demo docs bench
 
+# The indexes are built first, so that no test has to wait for them.
 test: lint
+	$(BIN)/geoloc geocode README.md > /dev/null
 	$(BIN)/pytest -q -n 2
 
 lint: .venv/installed
@@ -12,10 +14,27 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Installs from a wheel and a git URL, and runs against Prism and Bluesky's servers: see docs/crawling.md.
+test-optional: .venv/installed
+	$(BIN)/pytest -q -m optional
+
 demo: .venv/installed
 	$(BIN)/geoloc demo
+
+docs: .venv/installed
+	$(BIN)/python -m scripts.command_reference > docs/commands.md
+
+bench: .venv/installed .peers/installed
+	for suite in scale loading geocoding crawling network words hybrid reporting; do \
+		$(BIN)/python -m benchmarks.$$suite || exit; \
+	done
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.peers/installed:
+	$(PYTHON) -m venv .peers
+	.peers/bin/pip install --quiet local-geocode tidy_tweet
 	touch $@

@@ -131,7 +131,8 @@ def sizes(divisors, seed, scratch, ways, skipped):
             for label, cost in run_study(world, scratch, way == "function", skipped):
                 growth = ""
                 if before := earlier.get(label):
-                    growth = f"; time x{cost.clock_seconds / before.clock_seconds:.1f}, memory x{cost.peak_mb / before.peak_mb:.1f}"
+                    growth = f"; time x{cost.clock_seconds / before.clock_seconds:.1f}"
+                    growth += f", memory x{cost.peak_mb / before.peak_mb:.1f}"
                 print(f"  {label:34} {cost}; {cost.clock_seconds / unit:.2f} units{growth}", flush=True)
                 earlier[label] = cost
 

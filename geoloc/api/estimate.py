@@ -10,7 +10,15 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from geoloc.api.evidence import UserList, listed_users, read_words, uses_profiles_only
+from geoloc.api.evidence import (
+    UserList,
+    check_seed,
+    listed_users,
+    method_parameters,
+    read_words,
+    recorded,
+    uses_profiles_only,
+)
 from geoloc.arrays import Ints
 from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.estimators.evaluation import evaluate
@@ -63,7 +71,7 @@ def estimate(
         min_posts: Test only users with this many posts.
         by_posts: Also score the words methods with only some of each user's posts seen.
         locate_contacts: By known `homes` first, or by `profiles` alone as McGee et al. did.
-        parameters: For the methods that take them, such as `{"triangles": True}`.
+        parameters: For the methods that take them, such as `{"triangles": True}` or `{"words": [...]}`.
         seed: The same seed gives the same figures.
         workers, scheduler: Run the folds in so many processes, or on a Dask cluster. Default: in this
             process, whose kernels use every core.
@@ -71,8 +79,10 @@ def estimate(
     Returns:
         A row of scores for each method. `attrs["evaluation"]` holds all that `--json` prints.
     """
+    parameters = method_parameters(parameters)
     named = [methods] if isinstance(methods, str) else list(methods)
-    factories = configured(list(dict.fromkeys(["majority", *(named or METHODS)])), parameters or {})
+    factories = configured(list(dict.fromkeys(["majority", *(named or METHODS)])), parameters)
+    check_seed(seed)
     profiles_only = uses_profiles_only(locate_contacts)
     if folds is not None and folds < 2:
         raise UsageError(f"Cross-validation needs at least 2 folds, not {folds}.")
@@ -90,7 +100,7 @@ def estimate(
         hidden = split(tested, folds or (1 if apart else DEFAULT_FOLDS), seed)
         results = _run_folds(evidence, hidden, factories, ["majority", *named], workers, scheduler)
 
-        evaluation = evaluate(evidence, results, simulated=bool(study.setting("simulated")))
+        evaluation = evaluate(evidence, results, named, simulated=bool(study.setting("simulated")))
         for note in {
             model["note"] for fold in results[:1] for model in fold.models.values() if "note" in model
         }:
@@ -108,7 +118,7 @@ def estimate(
             "test_source": test_source,
             "min_posts": min_posts,
             "locate_contacts": locate_contacts,
-            **(parameters or {}),
+            **recorded(parameters),
         }
         with study.transaction():
             study.save_result(EVALUATION, document)

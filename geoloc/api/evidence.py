@@ -1,14 +1,17 @@
-"""From a study file to what the methods see."""
+"""What `estimate` and `predict` share: checking their options, and reading words and lists of users."""
 
-from collections.abc import Iterable, Iterator
-from itertools import compress
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import chain, compress
 from os import PathLike
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from geoloc.arrays import Bools, Ints
 from geoloc.errors import InputError, UsageError
 from geoloc.features.words import WordCounts, count_words
+from geoloc.places.geocoder.lines import read_lines
 from geoloc.progress import progress
 from geoloc.schemas.corpus import Corpus
 from geoloc.schemas.study import Study
@@ -20,7 +23,8 @@ UserList = str | PathLike[str] | Iterable[str]
 def read_words(
     study: Study, corpus: Corpus, wanted: Bools, max_posts: int | None = None
 ) -> WordCounts | None:
-    """The word counts of the wanted users, or None where they wrote nothing."""
+    """The word counts of the wanted users, or None where they wrote nothing. Protected posts are not read."""
+    wanted = wanted & ~corpus.protected
     if not corpus.posts[wanted].any():
         return None
 
@@ -41,6 +45,24 @@ def listed_users(study: Study, corpus: Corpus, listed: UserList) -> tuple[Bools,
     if not named.any():
         raise InputError(f"None of the {len(ids):,} listed user ids is in the study.")
     return named, len(ids)
+
+
+def method_parameters(given: Mapping[str, Any] | None) -> dict[str, Any]:
+    """A list of local `words` may be given as its file."""
+    parameters = dict(given or {})
+    if isinstance(parameters.get("words"), PathLike):
+        parameters["words"] = list(chain.from_iterable(read_lines(Path(parameters["words"]))))
+    return parameters
+
+
+def recorded(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """For `runs`, which a report prints: a list is noted by its length."""
+    return {name: len(value) if isinstance(value, Sized) else value for name, value in parameters.items()}
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise UsageError(f"The seed runs from 0 to {2**32 - 1}, not {seed}.")
 
 
 def uses_profiles_only(locate_contacts: str) -> bool:

@@ -91,6 +91,8 @@ def _tell_who_counts(located: Located, min_confidence: float) -> None:
     log.info(
         f"Of {len(located.town):,} users, {known:,} count at a known home and {estimated:,} at an estimate."
     )
+    if not estimated:
+        log.info("To count more users, run `geoloc predict`, and again after each `etl` or `forget`.")
     if unsure := located.count(Outcome.UNSURE):
         log.info(f"{unsure:,} estimates have a confidence below {min_confidence:g} and are left out.")
     if unrated := located.count(Outcome.UNRATED):

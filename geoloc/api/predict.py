@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geoloc.api.evidence import UserList, listed_users, read_words, uses_profiles_only
+from geoloc.api.evidence import (
+    UserList,
+    check_seed,
+    listed_users,
+    method_parameters,
+    read_words,
+    recorded,
+    uses_profiles_only,
+)
 from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.estimators.prediction import estimates_table
 from geoloc.estimators.registry import READ_WORDS, configured
@@ -53,13 +61,17 @@ def predict(
     Returns:
         A row for each user who got an answer.
     """
-    factory = configured([method], parameters or {})[method]
+    parameters = method_parameters(parameters)
+    factory = configured([method], parameters)[method]
+    check_seed(seed)
     profiles_only = uses_profiles_only(locate_contacts)
     key = _pseudonym_key() if pseudonymise else None
     if not 0 <= min_confidence <= 1:
         raise UsageError(f"The minimum confidence runs from 0 to 1, not {min_confidence}.")
     if out is not None:
-        check_writable(Path(out), keep=[Path(db)])
+        check_writable(
+            Path(out), keep=[Path(file) for file in (db, users) if isinstance(file, str | PathLike)]
+        )
 
     with open_study(db, write=True) as study:
         corpus = study.corpus()
@@ -69,6 +81,8 @@ def predict(
         if users is not None:
             homeless &= listed_users(study, corpus, users)[0]
         wanted = homeless & corpus.estimable
+        if users is not None and not wanted.any():
+            raise NotEnoughDataError("Every listed user has a known home, or is never estimated.")
         authors = wanted | (corpus.home_source != HomeSource.NONE)
         words = read_words(study, corpus, authors) if method in READ_WORDS else None
         evidence = Evidence(corpus, words=words, profiles_only=profiles_only, seed=seed)
@@ -91,10 +105,10 @@ def predict(
             study.replace_estimates(table)
             if (local_words := fitted.local_words()) is not None:
                 study.replace_local_words(local_words)
-            study.record_run("predict", {**settings, **(parameters or {})}, seed)
+            study.record_run("predict", {**settings, **recorded(parameters)}, seed)
         table.insert(0, "user_id", pd.array(study.user_ids(table.pop("user").to_numpy()), "str"))
 
-    log.info(f"Placed {len(table):,} of the {wanted.sum():,} users without a known home.")
+    log.info(f"Placed {len(table):,} of the {wanted.sum():,} users without a geotag or imported home.")
     if passed_over := (homeless & ~corpus.estimable).sum():
         log.info(
             f"{passed_over:,} more are never estimated: they are protected, or their profile was not seen."

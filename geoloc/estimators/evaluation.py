@@ -32,9 +32,12 @@ def errors_of(evidence: Evidence, users: Ints, towns: Ints) -> Floats:
     return np.where(towns >= 0, miles_between(lat, lon, places.lat[towns], places.lon[towns]), np.nan)
 
 
-def evaluate(evidence: Evidence, folds: Sequence[Fold], simulated: bool) -> Evaluation:
-    """`evidence` still has the homes. A method counts only if it ran in every fold."""
+def evaluate(evidence: Evidence, folds: Sequence[Fold], named: Sequence[str], simulated: bool) -> Evaluation:
+    """`evidence` still has the homes. A method counts if it ran in every fold, and answered or was `named`."""
     skipped = {name: why for fold in folds for name, why in fold.skipped.items()}
+    for name in folds[0].towns:
+        if name not in {*skipped, *named} and all((fold.towns[name] < 0).all() for fold in folds):
+            skipped[name] = "It has no answer for any test user."
     users = np.concatenate([fold.users for fold in folds])
     errors = {
         name: errors_of(evidence, users, np.concatenate([fold.towns[name] for fold in folds]))

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from inspect import signature
-from typing import Any
+from numbers import Real
+from typing import Any, get_args
 
 from geoloc.errors import UsageError
 from geoloc.estimators import content
@@ -37,8 +38,20 @@ def configured(names: Sequence[str], parameters: Mapping[str, Any]) -> dict[str,
         if name not in METHODS:
             raise UsageError(f"There is no method {name!r}; choose from {', '.join(METHODS)}.")
         taken = parameters.keys() & signature(METHODS[name]).parameters.keys()
+        for key in taken:
+            _check_kind(key, parameters[key], signature(METHODS[name]).parameters[key].annotation)
         factories[name] = partial(METHODS[name], **{key: parameters[key] for key in taken})
         unused -= taken
     if unused:
         raise UsageError(f"No chosen method ({', '.join(names)}) takes the parameter {min(unused)!r}.")
     return factories
+
+
+def _check_kind(name: str, value: Any, annotation: Any) -> None:
+    is_switch = bool in (annotation, *get_args(annotation))
+    if (
+        name != "words"
+        and value is not None
+        and not (isinstance(value, Real) and isinstance(value, bool) == is_switch)
+    ):
+        raise UsageError(f"{name} must be {'true or false' if is_switch else 'a number'}, not {value}.")

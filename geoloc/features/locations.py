@@ -78,7 +78,8 @@ def profile_towns(corpus: Corpus, users: Ints) -> Ints:
     codes, places = pd.factorize(corpus.profile_place[users])
     examples = np.empty(len(places), np.int64)
     examples[codes] = users
-    return np.take(gazetteer().town_at(corpus.profile_lat[examples], corpus.profile_lon[examples]), codes)
+    towns = gazetteer().town_at(corpus.profile_lat[examples], corpus.profile_lon[examples])
+    return np.asarray(towns[codes])
 
 
 @kernel

@@ -76,6 +76,24 @@ def test_chengs_protocol(db):
     assert prolific.acc_100mi["words-local"] > prolific.acc_100mi["majority"]
 
 
+def test_with_profiles_for_homes_the_profile_method_is_left_out(db):
+    geoloc.load(db=db, home_source="profiles")
+    result = geoloc.estimate(db, folds=2).attrs["evaluation"]
+    assert list(result["skipped"]) == ["profile"]
+    assert result["common"]["hybrid"]["users"] > 100
+
+
+def test_a_file_of_local_words_is_used(cli, db, tmp_path):
+    geoloc.predict(db, "words-local")
+    words = query(db, "SELECT word FROM local_words ORDER BY word LIMIT 3").word.tolist()
+    (tmp_path / "mine.txt").write_text("\n".join(words).upper())
+    assert (
+        cli("estimate", "--db", db, "--method", "words-local", "--local-words", tmp_path / "mine.txt").code
+        == 0
+    )
+    assert query(db, "SELECT word FROM local_words ORDER BY word").word.tolist() == words
+
+
 def test_methods_that_the_data_cannot_support_are_named(cli, tmp_path):
     geoloc.load(
         db=tmp_path / "s.db", homes=pd.DataFrame({"user_id": list("abcdef"), "lat": 41.9, "lon": -87.6})
@@ -106,6 +124,8 @@ def test_each_failure_is_one_sentence_and_changes_nothing(cli, db, tmp_path, com
     fails(1, "study has", "--db", tmp_path / "empty.db")
     fails(2, "no method 'best'", "--db", db, "--method", "best")
     fails(2, "parameter 'depth'", "--db", db, "--method", "friendly", "--set", "depth=3")
+    fails(2, "true or false", "--db", db, "--method", "friendly", "--set", "triangles=[1]")
+    fails(2, "seed", "--db", db, "--seed", 2**32)
     with closing(sqlite3.connect(db)) as other:
         other.execute("BEGIN IMMEDIATE")
         fails(1, "locked", "--db", db)

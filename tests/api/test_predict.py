@@ -39,6 +39,20 @@ def test_privacy_an_estimate_is_a_town_and_only_of_a_public_account_without_a_ho
     assert sure.user_id.tolist() == rows.user_id[rows.confidence >= 0.9].tolist() != rows.user_id.tolist()
 
 
+def test_privacy_the_words_of_protected_accounts_are_not_read(tmp_path):
+    users = pd.DataFrame({"user_id": [f"u{n}" for n in range(120)]})
+    homes = users.assign(lat=[41.9, 39.7, 25.8] * 40, lon=[-87.6, -105.0, -80.2] * 40)
+    posts = users.assign(text=["the cubs", "the broncos", "the dolphins"] * 40)
+    geoloc.load(
+        db=tmp_path / "s.db",
+        homes=homes,
+        posts=posts,
+        profiles=users.assign(protected=[True, False, False] * 40),
+    )
+    geoloc.predict(tmp_path / "s.db", "words-local")
+    assert set(query(tmp_path / "s.db", "SELECT word FROM local_words").word) == {"broncos", "dolphins"}
+
+
 def test_users_with_a_profile_for_a_home_still_get_a_row(db):
     geoloc.load(db=db, home_source="profiles")
     housed = query(db, "SELECT user_id FROM homes JOIN users USING (user_id) WHERE estimable").user_id

@@ -33,7 +33,9 @@ class PlainMethods(Estimator):
             with suppress(NotEnoughDataError):
                 self.methods_[name] = method.fit(evidence)
         if not self.methods_ and not len(evidence.corpus.stray_user):
-            raise NotEnoughDataError(f"No plain method can stand in, and {self.reason}.")
+            raise NotEnoughDataError(
+                "It needs profiles, geotags, or known homes with ties or posts, and the study has none."
+            )
         return self
 
     def predict(self, users: Ints) -> Estimates:

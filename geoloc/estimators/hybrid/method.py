@@ -137,7 +137,7 @@ def _require(users: int) -> None:
     if users < MIN_TRAINING_USERS:
         raise NotEnoughDataError(
             f"its ranker needs {MIN_TRAINING_USERS} users with both a known home and other evidence,"
-            f" and the study has {users}"
+            f" and has {users} to train on"
         )
 
 

@@ -28,7 +28,7 @@ STEP_MILES[0] = 0
 
 @kernel
 def step(squared_chord: float) -> int:
-    bits = np.float32(min(max(squared_chord, _NEAREST), _FARTHEST)).view(np.uint32)
+    bits = np.float32(np.minimum(np.maximum(squared_chord, _NEAREST), _FARTHEST)).view(np.uint32)
     return np.uint32((bits >> np.uint32(_DROPPED_BITS)) - np.uint32(_FIRST))  # type: ignore[return-value]
 
 
