@@ -67,11 +67,11 @@ def steps(world):
         (someone,) = study.execute("SELECT user_id FROM posts").fetchone()
     Path("users.txt").write_text("\n".join(ids or [someone]))
     yield "geocode", ["geocode", "strings.txt"], ("geocode", ["strings.txt"], {})
-    for method in ("friendly", "words-lattice", "hybrid"):
+    for method, folds in (("friendly", 5), ("words-lattice", 2), ("hybrid", 2)):
         yield (
-            f"estimate {method}",
-            ["estimate", *flags(db | {"method": method})],
-            ("estimate", [], db | {"methods": method}),
+            f"estimate {method}, {folds} folds",
+            ["estimate", *flags(db | {"method": method, "folds": folds})],
+            ("estimate", [], db | {"methods": method, "folds": folds}),
         )
     yield alike("predict, one user for each target", "predict", users="users.txt")
     yield alike("predict, everyone", "predict", out="estimates.csv")
@@ -97,7 +97,7 @@ def run_study(world, scratch, through_python=False, skipped=()):
     """The cost of each step. Where a command refuses for lack of data, its sentence."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder, chdir(folder):
         for label, arguments, call in steps(world):
-            if label in skipped:
+            if label.startswith(tuple(skipped)):
                 continue
             try:
                 yield label, run_function(call) if through_python else run_command(arguments)

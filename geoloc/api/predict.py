@@ -1,5 +1,6 @@
 """`predict`: a town for each user who has no known home."""
 
+import gc
 import hmac
 import logging
 import os
@@ -20,9 +21,10 @@ from geoloc.api.evidence import (
     recorded,
     uses_profiles_only,
 )
+from geoloc.arrays import Ints
 from geoloc.errors import NotEnoughDataError, UsageError
-from geoloc.estimators.prediction import estimates_table
-from geoloc.estimators.registry import READ_WORDS, configured
+from geoloc.estimators.prediction import estimate_rows
+from geoloc.estimators.registry import READ_WORDS, Factory, configured
 from geoloc.features.evidence import Evidence
 from geoloc.progress import progress
 from geoloc.schemas.corpus import HomeSource
@@ -52,7 +54,7 @@ def predict(
     Args:
         db: The study file.
         method: By name.
-        users: Only these ids, or those in this file.
+        users: Only these ids, or those in this file. Other users keep the estimates that they have.
         out: Also write a .csv, .tsv, .jsonl or .parquet file.
         min_confidence: Abstain where the chance of being within 25 miles is lower, or unknown.
         pseudonymise: In the result and in `out`, replace ids by a hash keyed with $GEOLOC_PSEUDONYM_KEY.
@@ -86,30 +88,30 @@ def predict(
         authors = wanted | (corpus.home_source != HomeSource.NONE)
         words = read_words(study, corpus, authors) if method in READ_WORDS else None
         evidence = Evidence(corpus, words=words, profiles_only=profiles_only, seed=seed)
-        try:
-            with progress(f"Training {method}"):
-                fitted = factory().fit(evidence)
-        except NotEnoughDataError as missing:
-            raise NotEnoughDataError.of_method(method, str(missing)) from None
-        if note := fitted.summary().get("note"):
-            log.warning(note)
-        table = estimates_table(evidence, fitted, method, np.flatnonzero(wanted))
+        passed_over = np.count_nonzero(homeless & ~corpus.estimable)
+        listed = None if users is None else corpus.keys[homeless]
+        parts, local_words = _place(evidence, method, factory, np.flatnonzero(wanted))
+        # A large study has no room for the models beside two copies of the table.
+        del corpus, words, evidence
+        gc.collect()
+        table = pd.concat(parts, ignore_index=True)
+        del parts
         if min_confidence:
             if len(table) and table["confidence"].isna().all():
                 raise UsageError(f"The method {method} gives no confidence here, so none can be required.")
             table = table[table["confidence"] >= min_confidence].reset_index(drop=True)
 
         settings = {"method": method, "min_confidence": min_confidence, "locate_contacts": locate_contacts}
-        settings["listed_users"] = int(homeless.sum()) if users is not None else None
+        settings["listed_users"] = None if listed is None else len(listed)
         with progress("Storing estimates"), study.transaction():
-            study.replace_estimates(table)
-            if (local_words := fitted.local_words()) is not None:
+            study.replace_estimates(table, only=listed)
+            if local_words is not None:
                 study.replace_local_words(local_words)
             study.record_run("predict", {**settings, **recorded(parameters)}, seed)
         table.insert(0, "user_id", pd.array(study.user_ids(table.pop("user").to_numpy()), "str"))
 
     log.info(f"Placed {len(table):,} of the {wanted.sum():,} users without a geotag or imported home.")
-    if passed_over := (homeless & ~corpus.estimable).sum():
+    if passed_over:
         log.info(
             f"{passed_over:,} more are never estimated: they are protected, or their profile was not seen."
         )
@@ -120,6 +122,20 @@ def predict(
         with progress("Writing estimates"):
             write_table(table, Path(out))
     return table
+
+
+def _place(
+    evidence: Evidence, name: str, factory: Factory, users: Ints
+) -> tuple[list[pd.DataFrame], pd.DataFrame | None]:
+    """The estimates in parts, and the method's local words."""
+    try:
+        with progress(f"Training {name}"):
+            method = factory().fit(evidence)
+    except NotEnoughDataError as missing:
+        raise NotEnoughDataError.of_method(name, str(missing)) from None
+    if note := method.summary().get("note"):
+        log.warning(note)
+    return list(estimate_rows(evidence, method, name, users)), method.local_words()
 
 
 def _pseudonym_key() -> bytes:

@@ -33,7 +33,7 @@ def errors_of(evidence: Evidence, users: Ints, towns: Ints) -> Floats:
 
 
 def evaluate(evidence: Evidence, folds: Sequence[Fold], named: Sequence[str], simulated: bool) -> Evaluation:
-    """`evidence` still has the homes. A method counts if it ran in every fold, and answered or was `named`."""
+    """`evidence` still has the homes. A method must run in every fold, and answer or be `named`."""
     skipped = {name: why for fold in folds for name, why in fold.skipped.items()}
     for name in folds[0].towns:
         if name not in {*skipped, *named} and all((fold.towns[name] < 0).all() for fold in folds):

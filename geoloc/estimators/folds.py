@@ -1,5 +1,6 @@
 """Hiding known homes, and having the methods find them again."""
 
+import gc
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,7 +36,9 @@ def split(users: Ints, folds: int, seed: int) -> list[Ints]:
 
 
 def run_fold(evidence: Evidence, hidden: Ints, methods: Mapping[str, Factory]) -> Fold:
-    return run_methods(evidence.hiding(hidden), hidden, methods)
+    fold = run_methods(evidence.hiding(hidden), hidden, methods)
+    gc.collect()  # The fold's evidence and models refer to each other, and are large.
+    return fold
 
 
 def run_methods(visible: Evidence, hidden: Ints, methods: Mapping[str, Factory]) -> Fold:

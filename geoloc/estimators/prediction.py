@@ -1,5 +1,7 @@
 """A fitted method's answers as the table that `predict` publishes."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -15,14 +17,12 @@ TOWN_COLUMNS = ["name", "geonames_id", "country", "admin1", "lat", "lon"]
 _USERS_AT_ONCE = 100_000
 
 
-def estimates_table(evidence: Evidence, method: Estimator, name: str, users: Ints) -> pd.DataFrame:
-    """A row for each of `users` who gets an answer. `user` is their key."""
-    parts = []
+def estimate_rows(evidence: Evidence, method: Estimator, name: str, users: Ints) -> Iterator[pd.DataFrame]:
+    """A row for each of `users` who gets an answer, some at a time. `user` is their key."""
     with progress("Placing users", len(users), "users") as advance:
         for some in np.split(users, range(_USERS_AT_ONCE, len(users), _USERS_AT_ONCE)):
-            parts.append(_rows(evidence, method, name, some))
+            yield _rows(evidence, method, name, some)
             advance(len(some))
-    return pd.concat(parts, ignore_index=True)
 
 
 def _rows(evidence: Evidence, method: Estimator, name: str, users: Ints) -> pd.DataFrame:

@@ -64,6 +64,7 @@ def test_users_with_a_profile_for_a_home_still_get_a_row(db):
 def test_only_listed_users_are_placed(db):
     ids = geoloc.predict(db, "majority").user_id[:3].tolist()
     assert geoloc.predict(db, "majority", users=[*ids, "nobody"]).user_id.tolist() == ids
+    assert len(query(db, "SELECT * FROM estimates")) > 500
     with pytest.raises(geoloc.GeolocError, match="None of the 1 listed"):
         geoloc.predict(db, "majority", users=["nobody"])
 

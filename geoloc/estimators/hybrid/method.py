@@ -86,8 +86,8 @@ class Hybrid(Estimator):
         self.training_users_ = len(np.unique(users))
         _require(self.training_users_)
         labels = ranker.hits(candidates.towns, evidence.home_vectors(users), evidence.home_town[users])
-        features = np.concatenate([parts.pop(0)[1].features for _ in range(len(parts))])
-        self.ranker_ = ranker.Ranker(candidates, users, features, labels, evidence.seed)
+        blocks = [parts.pop(0)[1].features for _ in range(len(parts))]
+        self.ranker_ = ranker.Ranker(candidates, users, blocks, labels, evidence.seed)
 
     def _gathered(
         self, subjects: Subjects, step: str, then: Callable[[Gathered], Result], training: bool = False

@@ -24,6 +24,7 @@ _LAYERS = (64, 32)
 _ROWS_SEEN = 2_000_000
 _EPOCHS = (3, 10)
 _LEARNING_RATE = 0.003
+_SCALING_ROWS = 50_000
 _PENALTY = 12_000
 
 
@@ -39,11 +40,13 @@ class Ranker:
     """A committee of small neural networks, calibrated on the users that each member did not see."""
 
     def __init__(
-        self, candidates: Candidates, users: Ints, features: Floats, labels: Bools, seed: int
+        self, candidates: Candidates, users: Ints, blocks: list[Floats], labels: Bools, seed: int
     ) -> None:
-        """`users`, `features` and `labels` have a row for each candidate."""
-        self._scaler = _Scaler(features)
-        features = self._scaler(features)
+        """`users`, `labels` and the `blocks` of features, which are used up, have a row for each candidate."""
+        self._scaler = _Scaler(
+            np.concatenate([block[:: len(users) // _SCALING_ROWS + 1] for block in blocks])
+        )
+        features = np.concatenate([self._scaler(blocks.pop(0)) for _ in range(len(blocks))])
         held_out_by = np.unique(users, return_inverse=True)[1] % _MEMBERS
         self._members = _train(features, labels, held_out_by, seed)
         unseen = np.empty(labels.shape, np.float32)
@@ -65,9 +68,9 @@ class Ranker:
 class _Scaler:
     """Votes span orders of magnitude: compress each feature around its typical size, then standardise it."""
 
-    def __init__(self, features: Floats) -> None:
-        self._varying = np.flatnonzero(np.ptp(features, axis=0) > 0)
-        sample = features[:: len(features) // 20_000 + 1, self._varying]
+    def __init__(self, sample: Floats) -> None:
+        self._varying = np.flatnonzero(np.ptp(sample, axis=0) > 0)
+        sample = sample[:, self._varying]
         sizes = [np.median(np.abs(column[column != 0])) if column.any() else 1 for column in sample.T]
         self._gain = (2 / np.array(sizes)).astype(np.float32)
         compressed = np.arcsinh(sample * self._gain)
