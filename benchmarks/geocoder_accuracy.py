@@ -51,12 +51,13 @@ def all_towns():
 
 
 def round_trips():
-    """The share of "Town, ST" and of "Town, Country" that come back within 25 miles."""
+    """The share of "Town, ST", of "Town, Country" and of "Town, CC" that come back within 25 miles."""
     towns = all_towns()
     shares = []
     for chosen, area in (
         (towns.query("country == 'US' and population > 5000"), "admin1"),
         (towns[:5000], "country_name"),
+        (towns[:5000].query("country != 'US'"), "country"),
     ):
         found = geoloc.geocode(chosen["name"] + ", " + chosen[area])
         miles = miles_between(
@@ -101,7 +102,7 @@ def main():
             answers=("is_right", "size"), stated=("confidence", "mean"), right=("is_right", "mean")
         ).round(2)
     )
-    print("Town, ST: {:.1%}. Town, Country: {:.1%}.".format(*round_trips()))
+    print("Town, ST: {:.1%}. Town, Country: {:.1%}. Town, CC: {:.1%}.".format(*round_trips()))
     if options.cheng:
         print("Cheng's users: a city {:.2%}, a region or country {:.2%}".format(*cheng_shares(options.cheng)))
 

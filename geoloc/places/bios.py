@@ -48,7 +48,7 @@ def stated_location(bio: str, fields: Sequence[tuple[str, str]] = ()) -> str | N
     """
     for name, value in fields:
         if _FIELD_NAME.fullmatch(name[:_MAX_CHARACTERS]) and value.strip() and "://" not in value:
-            return value.strip()[:_MAX_CHARACTERS]
+            return value.strip()[:_MAX_CHARACTERS].rstrip()
     for marker in _MARKERS:
         for found in marker.finditer(bio):
             before = bio[max(found.start() - 20, 0) : found.start()]

@@ -38,6 +38,10 @@ def test_a_field_named_as_a_location_comes_before_the_bio():
     assert stated_location("", fields[:2]) is None
 
 
+def test_a_field_that_is_cut_short_does_not_end_in_a_space():
+    assert stated_location("", [("Location", "Lyon " * 30)]) == " ".join(["Lyon"] * 20)
+
+
 @given(st.text(), st.lists(st.tuples(st.text(), st.text()), max_size=2))
 def test_the_result_is_short_and_taken_from_the_profile(bio, fields):
     found = stated_location(f"📍{bio}", fields)

@@ -28,6 +28,57 @@ CASES = {
         "Earth, TX": "Earth, TX, US",
         "Smallville, Kansas": "US.KS",
     },
+    "country codes that are also words or states": {
+        "Munich, DE": "Munich, DE",
+        "Berlin, DE": "Berlin, DE",
+        "Newark, DE": "Newark, DE, US",
+        "Toronto, CA": "Toronto, CA",
+        "Richmond, CA": "Richmond, CA, US",
+        "Jerusalem, IL": "Jerusalem, IL",
+        "Stockholm, SE": "Stockholm, SE",
+        "Vientiane, LA": "Vientiane, LA",
+        "Alexandria, LA": "Alexandria, LA, US",
+        "Valencia, VE": "Valencia, VE",
+        "Torino (TO)": "Turin, IT",
+        "love it": None,
+        "Hope, no": None,
+    },
+    "flags": {
+        "Georgia 🇬🇪": "GE",
+        "Georgia 🇺🇸": "US.GA",
+        "Mexico 🇲🇽": "MX",
+        "Singapore 🇸🇬": "Singapore, SG",
+        "Made in Chicago 🇲🇽": "Chicago, IL, US",
+        "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f": "GB.SCT",
+    },
+    "residence over origin": {
+        "Born in Lagos, raised in London": "London, GB",
+        "Born in Lagos raised in London": "London, GB",
+        "Chicago born, Atlanta raised": "Atlanta, GA, US",
+        "Chicago born Atlanta raised": "Atlanta, GA, US",
+        "Born in Chicago, living in Texas": "US.TX",
+        "Born and raised in Chicago": "Chicago, IL, US",
+        "Born in Lagos, living in 🇬🇧": "GB",
+        "Formerly based in Boston, Denver": "Denver, CO, US",
+        "De Cali pero vivo en Madrid": "Madrid, ES",
+        "Né à Lille, vit à Nantes": "Nantes, FR",
+        "из Минска, живу в Варшаве": "Warsaw, PL",
+        "大阪生まれ東京育ち": "Tokyo, JP",
+        "🇲🇽 in 🇨🇦": "CA",
+        "not living in Ohio": None,
+    },
+    "titled areas": {
+        "Provincia de Buenos Aires": "AR.01",
+        "Estado de São Paulo": "BR.27",
+        "Mendoza, Provincia de Mendoza": "Mendoza, AR",
+    },
+    "names with an article": {
+        "El Segundo": "El Segundo, CA, US",
+        "El Centro": "El Centro, CA, US",
+        "el segundo mejor": None,
+        "La Playa": None,
+        "The Village": None,
+    },
     "levels": {
         "Philadelphia": "Philadelphia, PA, US",
         "New York": "New York City, NY, US",
@@ -60,6 +111,10 @@ CASES = {
         "القاهره": "Cairo, EG",
         "Motor City": "Detroit, MI, US",
         "SW19": "London, GB",
+        "Frankfurt a.M.": "Frankfurt am Main, DE",
+        "Trójmiasto": "Gdańsk, PL",
+        "South East London": "London, GB",
+        "East London, Eastern Cape": "East London, ZA",
     },
     "several places": {
         "NYC / LA": "New York City, NY, US",
@@ -73,6 +128,11 @@ CASES = {
         "ÜT: 41.92,-87.65": "Chicago, IL, US",
         "33°52'S 151°12'E": "Sydney, AU",
         "48,8566 2,3522": "Paris, FR",
+        "40.7N 74W": "New York City, NY, US",
+        "52.52, 13.40": "Berlin, DE",
+        "ÜT: 5.10, 6.2": "Sagbama, NG",
+        "5.10, 6.2": None,
+        "10 N 20 E": None,
         "0.0, 0.0": None,
         "-40.0, -130.0": None,
         "95.5, 10.0": None,
@@ -144,6 +204,15 @@ def test_confidence_falls_with_ambiguity_and_alternatives_name_the_rest():
     assert table.alternatives[1].startswith("Portland, ME, US (4975802)")
     assert table.alternatives[3].startswith("New York, US (5128638)")
     assert table.alternatives[4].startswith("Los Angeles, CA, US")
+
+
+def test_a_name_inside_an_ordinary_phrase_loses_confidence():
+    def confidences(*texts):
+        return geocode_strings(texts).confidence
+
+    assert (confidences("Turkey sandwich", "Team Austin", "china shop", "2 hours from Chicago") < 0.4).all()
+    assert confidences("Chicago sports fan").between(0.5, 0.75).all()
+    assert (confidences("Turkey", "Austin, TX musician", "Living in Austin now", "near Chicago") > 0.9).all()
 
 
 def test_coordinates_answer_with_a_town_and_never_with_the_point():

@@ -15,13 +15,16 @@ _MIN_ALTERNATIVE_SHARE = 0.02
 _MAX_CONFIDENCE = 0.99
 # Whoever means the province of Madrid by "Madrid" still lives, most likely, near the city.
 _SURROUNDING_CREDIT = 0.7
+# The confidence that is left to "Chicago sports fan", to "Turkey sandwich" and to "2 hours from Chicago".
+_SHARE_IN_PHRASE = 0.75
+_SHARE_OF_HOMONYM_IN_PHRASE = 0.35
+_SHARE_IF_DISTANT = 0.35
 
 # Between the places of one text, in log10 units: past `_CERTAIN`, only level and order matter.
 _CERTAIN = 2.0
 _LEVEL_PREFERENCE = np.array([1.6, 1.0, 0.8, 0.0])
 _FIRST_PREFERENCE = 0.6
-_FORMER_PENALTY = 0.9
-_POSTCODE_PENALTY = 1.5
+_SYMBOL_PENALTY = 1.5
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,8 @@ def choose(
         np.minimum(strength[mention[leads]], _CERTAIN)
         + _LEVEL_PREFERENCE[names.level[readings.place[leads]]]
         + _FIRST_PREFERENCE * (np.diff(text, prepend=-1) > 0)
-        - _FORMER_PENALTY * mentions.is_former[mention[leads]]
-        - _POSTCODE_PENALTY * (readings.form[leads] & Form.POSTCODE > 0)
+        + mentions.recency[mention[leads]]
+        - _SYMBOL_PENALTY * (readings.form[leads] & (Form.POSTCODE | Form.FLAG) > 0)
     )
     winners = leads[_best_of_each(text, rank)]
     winner_of = np.full(texts, -1)
@@ -93,7 +96,7 @@ def choose(
     surrounds = (names.within[answers.place[rival_text]] == rival_place[:, None]).any(axis=1)
     credit = np.where(agrees, 1, _SURROUNDING_CREDIT * surrounds)
     confidence = np.bincount(rival_text, share * credit, texts)[answered] * is_place
-    confidence *= names.answer_share[readings.place[winners]]
+    confidence *= names.answer_share[readings.place[winners]] * _share_meant(winners, readings, mentions)
     answers.confidence[answered] = np.minimum(confidence, _MAX_CONFIDENCE).round(2)
 
     likely = (share >= _MIN_ALTERNATIVE_SHARE) & ~agrees
@@ -118,6 +121,17 @@ def _without_qualifiers(leads: Ints, readings: Readings, mentions: Mentions, nam
     is_spent = np.zeros(len(mentions.text), bool)
     is_spent[qualifier[is_lead[readings.qualified] & is_larger]] = True
     return leads[~is_spent[readings.mention[leads]]]
+
+
+def _share_meant(winners: Ints, readings: Readings, mentions: Mentions) -> Floats:
+    """How often a name in each winner's setting says where the writer is."""
+    mention = readings.mention[winners]
+    is_loose = mentions.is_in_phrase[mention] & ~np.isin(winners, readings.qualified, kind="table")
+    return np.select(
+        [mentions.is_distant[mention], is_loose & (readings.form[winners] & Form.HOMONYM > 0), is_loose],
+        [_SHARE_IF_DISTANT, _SHARE_OF_HOMONYM_IN_PHRASE, _SHARE_IN_PHRASE],
+        1.0,
+    )
 
 
 def _is_same_answer(a: Ints, b: Ints, names: Names) -> Bools:

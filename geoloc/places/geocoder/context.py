@@ -21,6 +21,14 @@ _DOUBT_BESIDE_PROSE = 0.6
 _DOUBT_AFTER_CUE = 1.1
 _DOUBT_IN_PROSE = 1.6
 _DOUBT_PER_WORD = 0.05
+# "El Segundo" is common inside sentences, but not as a whole clause. Villages do not get this benefit.
+_MIN_NOISE_WITH_ARTICLE = 4.0
+_ORDINARY_ZIPF = 3.5
+
+# How much likelier a name is to be today's home for what is said of it, in log10 units.
+_BIRTHPLACE = -3.2
+_FORMER_HOME = -0.9
+_PRESENT_HOME = 1.5
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,10 @@ class Mentions:
     is_capitals: Bools
     is_accented: Bools
     is_denied: Bools
-    is_former: Bools
+    is_distant: Bools
+    is_titled: Bools
+    is_in_phrase: Bools
+    recency: Floats
     follows_prose: Bools
     ends_clause: Bools
     # The number of the first and next word when fillers are skipped, then the punctuation marks and
@@ -55,7 +66,7 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
     """Keep the spans that are names, and describe the setting of each."""
     count = len(tokens.key)
     spans = found[names.first_sense[found.phrase + 1] > names.first_sense[found.phrase]]
-    spans = spans[~spans.inside(found[names.role[found.phrase] & Role.NOWHERE > 0], count)]
+    spans = spans[~spans.inside(found[names.roles(found.phrase) & Role.NOWHERE > 0], count)]
     is_sure = _margins(spans, tokens, names) > _SURE
     visible = ~spans.inside(_unrivalled(spans[is_sure], names, count), count)
     spans, is_sure = spans[visible], is_sure[visible]
@@ -65,10 +76,11 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
     is_filler = (role | Role.NOWHERE != Role.NOWHERE) | tokens.is_number
     is_prose = ~is_filler
     is_prose[spans[is_sure].words()[1]] = False
-    marker = _last_marker(tokens, role)[start]
     after_space = tokens.gap[start] == Gap.SPACE
     before_space = tokens.gap[stop] == Gap.SPACE
-    is_cued = after_space & (role[start - 1] & Role.CUE > 0) & ~(before_space & np.append(is_prose, 0)[stop])
+    role_before, role_after = role[start - 1] * after_space, np.append(role, 0)[stop] * before_space
+    is_cued = (role_before & Role.CUE > 0) & ~(before_space & np.append(is_prose, 0)[stop])
+    is_ordinary = np.append(is_prose & (role == 0) & (names.zipf[tokens.phrase] > _ORDINARY_ZIPF), False)
 
     top_sense = names.top_sense(spans.phrase)[0]
     is_flag = names.form[top_sense] & Form.FLAG > 0
@@ -90,10 +102,13 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
         is_sure=is_sure & ~is_flag,
         is_capitals=tokens.is_capitals[start],
         is_accented=accents[stop] > accents[start],
-        is_denied=marker & Role.DENIAL > 0,
-        is_former=(marker & Role.FORMER > 0)
-        | (tokens.gap[stop] == Gap.ARROW)
-        | (before_space & (np.append(role, 0)[stop] & Role.LEFT > 0)),
+        is_denied=_last_marker(tokens, role, Role.DENIAL | Role.FORMER, start) & Role.DENIAL > 0,
+        is_distant=_last_marker(tokens, role, Role.DISTANCE, start) & Role.DISTANCE > 0,
+        is_titled=(role_before & Role.TITLE > 0)
+        | ((role_after & Role.TITLE > 0) & (tokens.gap[stop + before_space] > Gap.SPACE)),
+        is_in_phrase=(role_before & Role.CUE == 0)
+        & ((after_space & is_ordinary[start - 1]) | (before_space & is_ordinary[stop])),
+        recency=_recencies(spans, tokens, role, is_flag),
         follows_prose=after_space & is_prose[start - 1],
         ends_clause=~before_space | _starts_area(spans, top_sense, names, count)[stop],
         first_word=content[start],
@@ -107,9 +122,11 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
 
 def _noises(spans: Spans, tokens: Tokens, names: Names) -> tuple[Floats, Floats]:
     """The noise of each span as a name, and as an abbreviation, which capitals make likelier."""
-    noise = np.maximum(names.zipf[spans.phrase] - _NOISE_BELOW_ZIPF, _MIN_NOISE)
-    role = names.role[spans.phrase]
+    noise = np.maximum(names.zipf[spans.phrase].astype(np.float32) - _NOISE_BELOW_ZIPF, _MIN_NOISE)
+    role = names.roles(spans.phrase)
     is_alone = (tokens.gap[spans.start] > Gap.SPACE) & (tokens.gap[spans.stop] > Gap.SPACE)
+    has_article = (spans.stop - spans.start > 1) & (names.roles(tokens.phrase[spans.start]) & Role.FILLER > 0)
+    noise = np.where(is_alone & has_article, np.clip(_MIN_NOISE_WITH_ARTICLE, noise - _SURE, noise), noise)
     as_code = np.where((role & Role.NOWHERE > 0) | ((role > 0) & ~is_alone), _NEVER, noise)
     as_code = np.where(tokens.is_capitals[spans.start], np.minimum(noise, _CAPITALS_NOISE), as_code)
     as_code[(role & Role.COMPASS > 0) & (tokens.gap[spans.stop] == Gap.SPACE)] = _NEVER
@@ -139,19 +156,40 @@ def _unrivalled(sure: Spans, names: Names, count: int) -> Spans:
 
 def _word_roles(found: Spans, sure: Spans, names: Names, count: int) -> Ints:
     """The roles of the phrases that each word is in. The "New" of "New York" has none."""
-    marked = found[names.role[found.phrase] > 0]
+    marked = found[names.roles(found.phrase) > 0]
     span, word = marked.words()
-    role = np.zeros(count, names.role.dtype)
-    np.bitwise_or.at(role, word, names.role[marked.phrase[span]])
+    role = np.zeros(count, np.uint16)
+    np.bitwise_or.at(role, word, names.roles(marked.phrase[span]))
     role[sure[~sure.inside(marked, count)].words()[1]] = 0
     return role
 
 
-def _last_marker(tokens: Tokens, role: Ints) -> Ints:
-    """For each word, the role of the last "not", "from" or "and" before it in its clause."""
-    is_marker = role & (Role.DENIAL | Role.FORMER | Role.LINK) > 0
-    last = np.maximum.accumulate(np.append(-1, np.where(is_marker, np.arange(len(role)), -1)))[:-1]
-    return np.where((last >= 0) & (tokens.clause[last] == tokens.clause), role[last], 0)
+def _last_marker(tokens: Tokens, role: Ints, wanted: Role, words: Ints) -> Ints:
+    """The role of the last wanted marker, or "and", that comes before each of `words` in its clause."""
+    is_marker = role & (wanted | Role.LINK) > 0
+    last = np.append(-1, np.flatnonzero(is_marker))[running(is_marker)[words]]
+    return np.where((last >= 0) & (tokens.clause[last] == tokens.clause[words]), role[last], 0)
+
+
+def _recencies(spans: Spans, tokens: Tokens, role: Ints, is_flag: Bools) -> Floats:
+    """Whether each span is a birthplace, a former home, today's home, or 0 if nothing says."""
+    stop, gap, padded = spans.stop, np.append(tokens.gap, Gap.START), np.append(role, [0, 0])
+    # "Formerly based in" is the past.
+    is_undone = (np.append(0, role)[:-1] & Role.FORMER > 0) & (gap[:-2] == Gap.SPACE)
+    role = np.where(is_undone & (role & Role.PRESENT > 0), Role.FORMER, role)
+    # A flag is always set apart from its neighbours, so it is read as if at the cue before it.
+    is_cued_flag = is_flag & (gap[spans.start] != Gap.START) & (role[spans.start - 1] & Role.CUE > 0)
+    before = _last_marker(tokens, role, Role.BIRTH | Role.FORMER | Role.PRESENT, spans.start - is_cued_flag)
+    after = padded[stop] * ((gap[stop] == Gap.SPACE) | (is_flag & (gap[stop] != Gap.START)))
+    # The "raised" of "Atlanta raised" is about Atlanta, but that of "Lagos raised in London" is not.
+    looks_ahead = ((padded[stop + 1] & Role.CUE > 0) & (gap[stop + 1] == Gap.SPACE)) | (after & Role.LINK > 0)
+    own = after * (~looks_ahead & (after & (Role.LEFT | Role.PRESENT) > 0))
+    said = np.where(own & (Role.BIRTH | Role.FORMER | Role.PRESENT) > 0, own, before)
+    is_left = (gap[stop] == Gap.ARROW) | (after & Role.LEFT > 0)
+    return np.select(
+        [said & Role.BIRTH > 0, (said & Role.FORMER > 0) | is_left, said & Role.PRESENT > 0],
+        [_BIRTHPLACE, _FORMER_HOME, _PRESENT_HOME],
+    )
 
 
 def _doubts(spans: Spans, tokens: Tokens, is_prose: Bools, is_filler: Bools, is_cued: Bools) -> Floats:

@@ -14,7 +14,7 @@ from geoloc.places.geocoder.context import Mentions, read_context
 from geoloc.places.geocoder.describing import PLACE_FIELDS, Results, find_code, find_geonames_id
 from geoloc.places.geocoder.mentions import find_spans, tokenise
 from geoloc.places.geocoder.names import Level, names
-from geoloc.places.geocoder.points import read_point
+from geoloc.places.geocoder.points import is_doubtful, read_point
 from geoloc.places.geocoder.readings import score_readings
 from geoloc.places.geocoder.spelling import MAX_CHARACTERS, fold
 from geoloc.places.geometry import LOCAL_MILES, is_place, miles_between
@@ -33,11 +33,13 @@ _FAVOUR = {Level.TOWN: 3.5, Level.REGION: 3.5, Level.NATION: 2.0}
 _STUDY_AREA_MILES = 100
 # Further than this from any town, a point is at sea or made up.
 _MAX_POINT_MILES = 100
+# Two numbers seldom fall in a city of this size by chance.
+_DOUBTFUL_POINT_PEOPLE = 100_000
 _POINT_CONFIDENCE = 0.99
 _REMOTE_POINT_CONFIDENCE = 0.5
 _SERVER_CONFIDENCE = 0.5
 _MAY_HOLD_POINT = re.compile(r"\d(?:[.,]\d|\s?[°º˚])")
-_HOLDS_LINK = re.compile(r"[.:](?:com\b|org\b|net\b|ly/|//)", re.IGNORECASE)
+_HOLDS_LINK = re.compile(r"[.:](?i:com\b|org\b|net\b|ly/|//)")
 _ADDRESS = re.compile(r"[\w.@/:+%?=&-]+")
 
 
@@ -120,7 +122,9 @@ class Geocoder:
             towns = gazetteer().town_at(lat, lon)
             miles = miles_between(lat, lon, self._names.lat[towns], self._names.lon[towns])
             confidence = np.where(miles <= LOCAL_MILES, _POINT_CONFIDENCE, _REMOTE_POINT_CONFIDENCE)
+            in_city = (miles <= LOCAL_MILES) & (gazetteer().population[towns] >= _DOUBTFUL_POINT_PEOPLE)
             near = miles <= _MAX_POINT_MILES
+            near[~in_city] &= np.array([not is_doubtful(texts[at]) for at in rows[~in_city].tolist()], bool)
             answers.set(rows[near], towns[near], confidence[near])
             is_point[rows[near]] = True
         return is_point
@@ -129,7 +133,7 @@ class Geocoder:
         tokens = tokenise([texts[at] for at in rows], self._names)
         spans = find_spans(tokens, self._names)
         is_open = ~tokens.is_number
-        is_open[spans[self._names.role[spans.phrase] > 0].words()[1]] = False
+        is_open[spans[self._names.roles(spans.phrase) > 0].words()[1]] = False
         # Known jokes stay here, since some hamlet is called "Heaven". So do coordinates and addresses.
         rows = [rows[at] for at in np.unique(tokens.text[is_open]).tolist()]
         rows = [at for at in rows if not (read_point(texts[at]) or _HOLDS_LINK.search(texts[at]))]

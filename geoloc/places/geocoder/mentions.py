@@ -92,7 +92,7 @@ def tokenise(texts: Sequence[str], names: Names) -> Tokens:
     spelling = words.spelling[typed]
     gap = np.where(word == first[spelling], words.gap[typed], Gap.SPACE)
     clause = np.cumsum(gap > Gap.SPACE) - 1
-    is_upper = np.array([spelling.isupper() for spelling in words.spellings], bool)[spelling]
+    is_upper = np.fromiter(map(str.isupper, words.spellings), bool)[spelling]
     is_shouted = (np.bincount(clause, ~is_upper) == 0) & (np.bincount(clause) > 1)
     return Tokens(
         text=words.text[typed],
@@ -102,7 +102,7 @@ def tokenise(texts: Sequence[str], names: Names) -> Tokens:
         phrase=phrases[word],
         is_capitals=is_upper & ~(is_shouted[clause] & (names.zipf[phrases[word]] > _EVERYDAY_ZIPF)),
         is_accented=words.is_accented[spelling],
-        is_number=np.array([spelling.isdecimal() for spelling in words.spellings], bool)[spelling],
+        is_number=np.fromiter(map(str.isdecimal, words.spellings), bool)[spelling],
         floor=floor[spelling],
     )
 

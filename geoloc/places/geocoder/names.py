@@ -41,6 +41,10 @@ class Role(IntFlag):
     LEFT = 32
     NOWHERE = 64
     COMPASS = 128
+    BIRTH = 256
+    PRESENT = 512
+    DISTANCE = 1024
+    TITLE = 2048
 
 
 class Form(IntFlag):
@@ -50,6 +54,7 @@ class Form(IntFlag):
     ACCENTED = 2
     FLAG = 4
     POSTCODE = 8
+    HOMONYM = 16
 
 
 # The weight of a name that can qualify another but means nothing alone, such as the "MI" of "Monza (MI)".
@@ -68,7 +73,9 @@ class Names:
     def __init__(self, index: Index) -> None:
         self._keys: Keys = index["keys"]
         self.zipf: Floats = index["zipf"]
-        self.role: Ints = index["role"]
+        # Few sets of roles occur, so a byte for each of the many phrases can point to its set.
+        self._role_set: Ints = index["role_set"]
+        self._role_sets: Ints = index["role_sets"]
         self.continues: Bools = index["continues"]
         self.first_sense: Ints = index["first_sense"]
 
@@ -92,6 +99,10 @@ class Names:
     def find(self, keys: Keys) -> Ints:
         """The phrase with each key, or 0."""
         return _search(self._keys, keys)
+
+    def roles(self, phrases: Ints) -> Ints:
+        """The `Role` flags of each phrase."""
+        return self._role_sets[self._role_set[phrases]]
 
     def find_slips(self, keys: Keys) -> Ints:
         """The word of `mendable` that has each key, whole or less a letter, or 0. Lower is likelier."""

@@ -17,6 +17,8 @@ _COMPASS = (
     re.compile(rf"\b([NS])\s?{_ANGLE}()[\s,;/|]*([EWO])\s?{_ANGLE}()", re.I | re.A),
     re.compile(rf"(?<![\w.])(-?){_ANGLE}()[\s,;/|]+(-?){_ANGLE}()"),
 )
+_SHORT_DECIMAL = re.compile(r"\d+\.\d\d?")
+_LABEL = re.compile(r"📍|\b(?:[üu]t|iphone|gps|lat|latitude)\b", re.I)
 _MARKS = str.maketrans("−–º˚′’´″”“", "--°°'''\"\"\"")
 
 
@@ -31,12 +33,20 @@ def read_point(text: str) -> tuple[float, float] | None:
     return None
 
 
+def is_doubtful(text: str) -> bool:
+    """Whether the pair in `text` could as well be heights, dates or versions: short, unsigned, unlabelled."""
+    text = text[:MAX_CHARACTERS].translate(_MARKS)
+    pair = _DECIMALS.search(text)
+    return bool(pair and all(map(_SHORT_DECIMAL.fullmatch, pair.groups())) and not _LABEL.search(text))
+
+
 def _read_angles(parts: tuple[str | None, ...]) -> tuple[float, float] | None:
     angles = []
+    has_fraction = "." in f"{parts[1]}{parts[7]}"
     for before, degrees, mark, minutes, seconds, after in (parts[:6], parts[6:]):
         side = f"{before}{after}".upper().replace("O", "W")
         # "100 N 200 E" is a street corner, and "5 10" is nothing.
-        if not (mark or (side.isalpha() and "." in str(degrees))):
+        if not (mark or (side.isalpha() and has_fraction)):
             return None
         size = f"{degrees} {minutes or 0}m {seconds or 0}s"
         angles.append(f"{size} {side}" if side.isalpha() else f"{side}{size}")

@@ -28,6 +28,7 @@ _DECISIVE_SUPPORT = 3.0
 _DECIDED_NOISE = 4.5
 _DOUBT_AFTER_PROSE = 1.2
 _ACCENT_SUPPORT = 0.9
+_TITLE_SUPPORT = np.array([0.0, 1.6, 2.0, 0.0])
 _CONTRADICTION = 3.0
 _FLOOR_BEFORE_TOWN = 4.9
 _CODE_DOUBT_FACTOR = 1.5
@@ -80,6 +81,8 @@ def score_readings(mentions: Mentions, names: Names) -> Readings:
     further = np.bincount(agreed.reading, agreed.support, len(place)) - best
     support = best + _SHARE_OF_FURTHER_QUALIFIERS * np.minimum(further, best)
     support += _ACCENT_SUPPORT * (mentions.is_accented[mention] & (form & Form.ACCENTED > 0))
+    titled = np.flatnonzero(mentions.is_titled[mention])
+    support[titled] += _TITLE_SUPPORT[names.level[place[titled]]]
 
     is_code, is_decided = form & Form.CODE > 0, readings_where(agreed.is_decisive)
     noise = np.where(is_code, mentions.code_noise[mention], mentions.noise[mention])
@@ -116,6 +119,9 @@ def _agreements(
     has_company = np.bincount(mentions.text)[mentions.text] > 1
     asking = np.flatnonzero(has_company[mention])
     areas = names.within[place[asking]]
+    # A country's own flag vouches for it: "Georgia 🇬🇪".
+    nations = np.flatnonzero(place[asking] >= names.level_start[Level.NATION])
+    areas[nations, Level.NATION] = place[asking[nations]]
     row, column = np.nonzero(is_offered[areas])
     wanted = mentions.text[mention[asking[row]]] * places + areas[row, column]
     at = np.minimum(np.searchsorted(distinct, wanted), len(distinct) - 1)
@@ -155,6 +161,7 @@ def _weigh(
     share = np.select([is_flag, is_next, is_previous & ~is_listed], [1, 1, _SHARE_BEFORE], _SHARE_APART)
     share = np.where(is_separate, np.minimum(share, _SHARE_IN_LIST), share) * (is_after | is_before)
     share *= np.where(is_listed & ~is_flag & (level == Level.NATION), _SHARE_OF_LISTED_NATION, 1)
+    share *= is_flag | (level < Level.NATION) | (names.place[sense] != place)
 
     noise = np.where(is_code, mentions.code_noise[qualifier], mentions.noise[qualifier])
     is_wordlike = (noise > _WORDLIKE_NOISE) & (is_code | ~mentions.is_sure[qualifier])

@@ -94,7 +94,7 @@ def _cut_points(cuts: Cuts, names: Names) -> tuple[Ints, Ints]:
     left_name = (left_weight >= _NOTABLE) & (at >= 3) & (left_weight - names.zipf[left] > 1 + 1.2 * (at < 5))
     right_name = (right_weight >= _NOTABLE) & (rest >= 3)
     right_name &= right_weight - names.zipf[right] > 1 + 1.2 * (rest < 5)
-    left_word = (names.zipf[left] >= _COMMON_ZIPF) & ((at >= 3) | (names.role[left] > 0))
+    left_word = (names.zipf[left] >= _COMMON_ZIPF) & ((at >= 3) | (names.roles(left) > 0))
     right_word = (names.zipf[right] >= _COMMON_ZIPF) & (rest >= 3)
     right_code = (right_weight >= _NOTABLE) & (names.form[right_sense] & Form.CODE > 0)
     clean = (

@@ -44,7 +44,8 @@ _PUNCTUATION = {
 }
 _UNSPACED = ("CJK", "HIRAGANA LETTER", "HANGUL SYLLABLE", "IDEOGRAPHIC ITERATION")
 _ORNATE_LETTER = re.compile(r"(?:LATIN LETTER SMALL CAPITAL|(?:CIRCLED|SQUARED) LATIN \w+ LETTER) (\w)$")
-_FLAG = re.compile("[🇦-🇿][🇦-🇿]|🏴[\U000e0061-\U000e007a]{5}")
+# Opening with one character class lets `re` skip ahead, which is four times as fast.
+_FLAG = re.compile("[🇦-🇿🏴](?:(?<!🏴)[🇦-🇿]|(?<=🏴)[\U000e0061-\U000e007a]{5})")
 _FULL_STOP = re.compile(r"\.(?<=\w{4}\.)")
 _TURKISH_CASE = re.compile(r"['’](?<=\w{4}.)(?:[dt][ae]n?|l[iıuü])\b", re.IGNORECASE)
 _INITIALS = re.compile(r" [A-Za-z](?: [A-Za-z])+(?= )")
@@ -93,7 +94,7 @@ def fold(word: str) -> str:
     if word.isascii():
         return word.lower()
     plain = _ACCENTS.sub("", unicodedata.normalize("NFD", word.casefold()))
-    return unicodedata.normalize("NFC", plain).translate(_PLAIN)
+    return plain if plain.isascii() else unicodedata.normalize("NFC", plain).translate(_PLAIN)
 
 
 def flag_word(code: str) -> str:
@@ -118,7 +119,7 @@ class Words:
 
     @cached_property
     def folded(self) -> list[str]:
-        return [fold(spelling) for spelling in self.spellings]
+        return list(map(fold, self.spellings))
 
     @cached_property
     def is_accented(self) -> Bools:

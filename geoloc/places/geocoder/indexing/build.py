@@ -13,7 +13,7 @@ from geoloc.places.geocoder.indexing.senses import Origin
 from geoloc.places.geocoder.indexing.trust import doubt_words, settle_rivals
 from geoloc.places.geocoder.indexing.variants import Variants
 from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
-from geoloc.places.geocoder.names import Role
+from geoloc.places.geocoder.names import Form, Role
 from geoloc.places.geocoder.spelling import MAX_LETTERS, Cuts, Keys, split_words, word_keys
 from geoloc.places.store import Arrays
 from geoloc.progress import progress
@@ -58,7 +58,8 @@ def build() -> Arrays:
 def _phrase_arrays(
     table: pd.DataFrame, words: list[Keys], unfinished: list[Keys], lexicon: Lexicon
 ) -> Arrays:
-    roles = read_vocabulary("words")["roles"]
+    vocabulary = read_vocabulary("words")
+    roles = vocabulary["roles"]
     listed = [(Role[name.upper()], phrase) for name, text in roles.items() for phrase in phrases(text)]
     marked = key_phrases([phrase for _, phrase in listed])
     openings = np.concatenate([*unfinished, marked.openings])
@@ -67,21 +68,24 @@ def _phrase_arrays(
     sense_keys: Keys = table["key"].to_numpy()
     zipf = lexicon.zipf(keys)
     np.maximum.at(zipf, np.searchsorted(keys, sense_keys), table["zipf"].to_numpy())
-    role = np.zeros(len(keys), np.uint8)
-    np.bitwise_or.at(role, np.searchsorted(keys, marked.key), np.array([r for r, _ in listed], np.uint8))
+    role = np.zeros(len(keys), np.uint16)
+    np.bitwise_or.at(role, np.searchsorted(keys, marked.key), np.array([r for r, _ in listed], np.uint16))
     continues = np.zeros(len(keys), bool)
     continues[np.searchsorted(keys, openings)] = True
     zipf[0], role[0], continues[0] = 0, 0, False
+    role_sets, role_set = np.unique(role, return_inverse=True)
+    is_homonym = np.isin(sense_keys, key_phrases(phrases(vocabulary["homonyms"])).key)
     return {
         "keys": keys,
-        "zipf": zipf.astype(np.float32),
-        "role": role,
+        "zipf": zipf.astype(np.float16),
+        "role_set": role_set.astype(np.min_scalar_type(len(role_sets))),
+        "role_sets": role_sets,
         "continues": continues,
         "first_sense": np.append(np.searchsorted(sense_keys, keys), len(table)).astype(np.int32),
         "place": table["place"].to_numpy(np.int32),
         "weight": table["weight"].to_numpy(np.float32),
-        "support": table["support"].to_numpy(np.float32),
-        "form": table["form"].to_numpy(np.uint8),
+        "support": table["support"].to_numpy(np.float16),
+        "form": table["form"].to_numpy(np.uint8) | is_homonym * np.uint8(Form.HOMONYM),
     }
 
 

@@ -30,7 +30,8 @@ _NAMESAKE_TOWN_SHARE = -1.3
 def doubt_words(table: pd.DataFrame, atlas: Atlas, lexicon: Lexicon) -> pd.DataFrame:
     """Trust "Roma", which is a common word in Italy, and distrust "Soul", which is no Korean word."""
     main_zipf = table[table["origin"] == Origin.MAIN].groupby("place")["zipf"].first()
-    words = table[lexicon.zipf(table["key"].to_numpy()) > 0]
+    # A mere qualifier has no weight to lose: the "DE" of "Munich, DE" stays, however common the word.
+    words = table[(lexicon.zipf(table["key"].to_numpy()) > 0) & (table["weight"] > QUALIFIER_ONLY)]
     origin, zipf, place = words["origin"], words["zipf"], words["place"].to_numpy()
     language = lexicon.language(words["key"].to_numpy())
     spoken = {code: {tag[:2] for tag in c["languages"].split(",")[:2]} for code, c in atlas.countries.items()}

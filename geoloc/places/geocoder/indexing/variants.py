@@ -10,6 +10,7 @@ _UMLAUTS = str.maketrans(
 )
 _BREAK = re.compile(r"[ -]+")
 _RUSSIAN_WORD = re.compile("[А-Яа-я-]{5,}")
+_RIVER = re.compile(r" am (\w)\w+$")
 _ASIDE = re.compile(r"\s*[(\[,/].*")
 
 
@@ -38,9 +39,11 @@ class Variants:
         )
 
     def respellings(self, name: str) -> Iterator[str]:
-        """The same name spelled otherwise: "Ft. Worth", "Duesseldorf"."""
+        """The same name spelled otherwise: "Ft. Worth", "Duesseldorf", "Offenbach a.M."."""
         if not name.isascii() and (plain := name.translate(_UMLAUTS)) != name:
             yield plain
+        if " am " in name and (initialled := _RIVER.sub(r" a.\1.", name)) != name:
+            yield initialled
         words = _BREAK.split(name.lower().replace(".", ""))
         if len(words) > 1:
             for at, word in enumerate(words):
