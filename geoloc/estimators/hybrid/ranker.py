@@ -16,16 +16,16 @@ from geoloc.places.geometry import vector_miles
 from geoloc.progress import progress
 
 WITHIN_25, WITHIN_100, WITHIN_400, SAME_REGION, SAME_COUNTRY = SCALES = range(5)
-MERIT = np.array([0.7, 0.2, 0.1, 0, 0], np.float32)
+MERIT = np.array([0.8, 0.12, 0.08, 0, 0], np.float32)
 """Ranked for 25 miles alone, a miss is often far; for 100 alone, the answer is a field between two cities."""
 
 _MEMBERS = 4
 _LAYERS = (64, 32)
-_ROWS_SEEN = 2_000_000
+_ROWS_SEEN = 3_000_000
 _EPOCHS = (3, 10)
 _LEARNING_RATE = 0.003
 _SCALING_ROWS = 50_000
-_PENALTY = 12_000
+_PENALTY = 3000
 
 
 def hits(towns: Ints, points: Floats, their_towns: Ints) -> Bools:
@@ -42,7 +42,7 @@ class Ranker:
     def __init__(
         self, candidates: Candidates, users: Ints, blocks: list[Floats], labels: Bools, seed: int
     ) -> None:
-        """`users`, `labels` and the `blocks` of features, which are used up, have a row for each candidate."""
+        """`users`, `labels` and the `blocks` of features (which are used up) have a row a candidate."""
         self._scaler = _Scaler(
             np.concatenate([block[:: len(users) // _SCALING_ROWS + 1] for block in blocks])
         )
