@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import geoloc
+from benchmarks.calibration import is_right
 from geoloc.estimators.evaluation import errors_of
 from geoloc.estimators.hybrid.method import Hybrid
 from geoloc.estimators.hybrid.votes import MOST_CANDIDATES, Candidates, Votes, choose_candidates
@@ -14,8 +14,6 @@ from geoloc.estimators.scatter import has_no_single_place
 from geoloc.features.contacts import Contacts
 from geoloc.features.evidence import Evidence
 from geoloc.places.geometry import miles_between
-from geoloc.simulator.plan import Plan
-from geoloc.simulator.world import World
 from tests.estimators.made_up import CHICAGO, DENVER, LONDON, MIAMI, corpus_of, town
 
 EVANSTON, MILWAUKEE = (42.04, -87.69), (43.04, -87.91)
@@ -132,19 +130,10 @@ def test_users_seen_through_one_tie_are_not_placed_like_well_crawled_ones(tmp_pa
     plan = {"users": 20_000, "authors": 600, "geotagged": 1, "towns": 300, "vocabulary": 1000}
     geoloc.simulate(tmp_path / "dumps", workers=1, **plan)
     geoloc.load(tmp_path / "dumps", db=tmp_path / "s.db", workers=1)
-    world, everyone = World(Plan(**plan)), np.arange(plan["users"])
-    truth = pd.DataFrame(np.column_stack(world.homes(everyone)), world.ids(everyone).astype(str))
-
-    def right(rows):
-        return (
-            miles_between(rows.lat.to_numpy(), rows.lon.to_numpy(), *truth.loc[rows.index].to_numpy().T) <= 25
-        )
-
-    by_profile, rows = (
-        geoloc.predict(tmp_path / "s.db", name).set_index("user_id") for name in ("profile", "hybrid")
-    )
-    assert rows.confidence.mean() == pytest.approx(right(rows).mean(), abs=0.06)
-    assert right(rows.loc[by_profile.index]).mean() > right(by_profile).mean() - 0.02
+    by_profile, rows = (geoloc.predict(tmp_path / "s.db", name) for name in ("profile", "hybrid"))
+    right = is_right(rows, plan)
+    assert rows.confidence.mean() == pytest.approx(right.mean(), abs=0.06)
+    assert right[rows.user_id.isin(by_profile.user_id)].mean() > is_right(by_profile, plan).mean() - 0.02
 
 
 def test_movers_and_scattered_broadcasters_have_no_single_place():
