@@ -20,10 +20,10 @@ from benchmarks.measure import GEOLOC, Cost, of_call, of_command
 PAPER = {"users": 10_000_000, "authors": 250_000, "posts": 25_000_000}
 WORLD = {"geotagged": 1, "contacts": 42, "towns": 3000, "vocabulary": 25_000, "order": "timeline"}
 SHAPES = {
-    "one account with a million followers": {"users": 8_000_000, "authors": 1, "contacts": 3_000_000},
+    "one account with a million followers": {"users": 5000, "fans": 1_000_000},
     "one account with 100,000 posts": {"authors": 1, "posts": 100_000},
-    "everybody in one town": {"users": 20_000, "towns": 1},
-    "no edges": {"users": 20_000, "contacts": 0},
+    "everybody in one town": {"users": 5000, "towns": 1},
+    "no edges": {"users": 5000, "contacts": 0},
     "three users": {"users": 3},
 }
 _FLOOR_POSTS = 400_000
@@ -53,9 +53,14 @@ def steps(world):
     def alike(label, name, **options):
         return label, [name, *flags(db | options)], (name, [], db | options)
 
-    world = world | {"compression": "zst"}
+    world, tables = world | {"compression": "zst"}, {}
+    fans = world.pop("fans", 0)
     yield "simulate", ["simulate", "dumps", *flags(world)], ("simulate", ["dumps"], world)
-    yield "etl", ["etl", "dumps", *flags(db)], ("load", ["dumps"], db)
+    if fans:
+        locals_ = [row.split(",")[0] for row in Path("dumps/.truth/homes.csv").read_text().splitlines()[1:]]
+        Path("fans.txt").write_text("".join(f"{fan} 1\n" for fan in [*locals_, *range(2, fans)]))
+        tables = {"edges": "fans.txt"}
+    yield "etl", ["etl", "dumps", *flags(db | tables)], ("load", ["dumps"], db | tables)
     with closing(sqlite3.connect("study.db")) as study, Path("strings.txt").open("w") as strings:
         strings.writelines(
             f"{text}\n" for (text,) in study.execute("SELECT location FROM users WHERE location NOT NULL")

@@ -136,6 +136,7 @@ def main():
             run(data)
 
     limits = [f"-max_total_time={options.seconds}", f"-max_len={MAX_INPUT_BYTES}", "-timeout=60"]
+    limits.append("-rss_limit_mb=8192")  # atheris itself leaks on each comparison of arrays.
     atheris.Setup([sys.argv[0], str(scratch / "seeds"), *limits], attempt)
     atheris.Fuzz()
 
