@@ -133,6 +133,8 @@ def test_users_seen_through_one_tie_are_not_placed_like_well_crawled_ones(tmp_pa
     by_profile, rows = (geoloc.predict(tmp_path / "s.db", name) for name in ("profile", "hybrid"))
     right = is_right(rows, plan)
     assert rows.confidence.mean() == pytest.approx(right.mean(), abs=0.06)
+    by_ties = ~rows.evidence.str.contains("profile")
+    assert rows.confidence[by_ties].mean() == pytest.approx(right[by_ties].mean(), abs=0.06)
     assert right[rows.user_id.isin(by_profile.user_id)].mean() > is_right(by_profile, plan).mean() - 0.02
 
 

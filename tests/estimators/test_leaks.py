@@ -122,7 +122,7 @@ def test_a_training_users_home_casts_no_vote_in_hybrid(evidence, moved_users):
         # Teachers' ties to the user shape the fitted models a little, as any edge does. Hold those still.
         networks[1]._closeness, networks[1]._friendly = networks[0]._closeness, networks[0]._friendly
         before, after = (
-            gather([network, Profiles(each, training=True)], density, Subjects.whole(user))
+            gather([network, Profiles(each)], density, Subjects.whole(user))
             for network, each in zip(networks, (evidence, moved), strict=True)
         )
         np.testing.assert_array_equal(before.candidates.towns, after.candidates.towns)

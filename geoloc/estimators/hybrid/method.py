@@ -11,11 +11,12 @@ from geoloc.arrays import Bools, Floats, Ints
 from geoloc.errors import NotEnoughDataError
 from geoloc.estimators.contract import Estimates, Estimator, no_towns
 from geoloc.estimators.hybrid import ranker
+from geoloc.estimators.hybrid.audit import audit
 from geoloc.estimators.hybrid.density import Density
 from geoloc.estimators.hybrid.fallback import PlainMethods
 from geoloc.estimators.hybrid.gathering import Gathered, gather
 from geoloc.estimators.hybrid.sources import Network, Profiles, Source, Words, states_a_place
-from geoloc.estimators.hybrid.subjects import Subjects, stand_ins
+from geoloc.estimators.hybrid.subjects import Subjects, Unfamiliar
 from geoloc.estimators.hybrid.votes import Candidates
 from geoloc.estimators.hybrid.witnesses import hear, witnesses
 from geoloc.estimators.network.scoring import best_towns
@@ -74,12 +75,12 @@ class Hybrid(Estimator):
         informed = training[stating | (evidence.ties.degree[training] > 0) | (corpus.posts[training] > 0)]
         _require(len(informed) if self._sources[0] or self._learns_profiles else 0)
         users = evidence.sample(informed, MOST_TRAINING_USERS)
+        self._unfamiliar = Unfamiliar(evidence, users)
+        whole = Subjects.whole(users, unnamed=corpus.home_source[users] == HomeSource.PROFILE)
         parts = [
             (subjects.users[rows], gathered)
-            for subjects in (Subjects.whole(users), stand_ins(evidence, users))
-            for rows, gathered in self._gathered(
-                subjects, "Gathering evidence", lambda each: each, training=True
-            )
+            for subjects in (whole, self._unfamiliar.stand_ins())
+            for rows, gathered in self._gathered(subjects, "Gathering evidence", lambda each: each)
         ]
         candidates = Candidates.joined([gathered.candidates for _, gathered in parts])
         users = np.concatenate([some for some, _ in parts])[candidates.user]
@@ -88,16 +89,17 @@ class Hybrid(Estimator):
         labels = ranker.hits(candidates.towns, evidence.home_vectors(users), evidence.home_town[users])
         blocks = [parts.pop(0)[1].features for _ in range(len(parts))]
         self.ranker_ = ranker.Ranker(candidates, users, blocks, labels, evidence.seed)
+        self.audit_ = audit(evidence, self._unfamiliar.examples, self._ranked)
 
     def _gathered(
-        self, subjects: Subjects, step: str, then: Callable[[Gathered], Result], training: bool = False
+        self, subjects: Subjects, step: str, then: Callable[[Gathered], Result]
     ) -> Iterator[tuple[Ints, Result]]:
         """Positions in `subjects`, a small group of one half at a time, and what `then` makes of each."""
         halves = (np.flatnonzero(self._half[subjects.users] == half) for half in (0, 1))
         groups = [
             rows[at : at + _USERS_AT_ONCE] for rows in halves for at in range(0, len(rows), _USERS_AT_ONCE)
         ]
-        profiles = [Profiles(self.evidence_, training)] if self._learns_profiles else []
+        profiles = [Profiles(self.evidence_)] if self._learns_profiles else []
 
         def work(rows: Ints) -> Result:
             half = self._half[subjects.users[rows[0]]]
@@ -115,15 +117,23 @@ class Hybrid(Estimator):
         chances[candidates.counts > 0] = each[candidates.winners(merit.astype(np.float32))]
         return best_towns(candidates.starts, candidates.towns, merit), chances, gathered.kinds
 
-    def predict(self, users: Ints) -> Estimates:
-        if self.fallback_:
-            return self.fallback_.predict(users)
-        towns, chances = no_towns(len(users)), np.empty((len(users), len(ranker.SCALES)))
-        kinds = {kind: np.zeros(len(users), bool) for kind in KINDS}
-        for rows, ranked in self._gathered(Subjects.whole(users), "Ranking towns", self._rank):
+    def _ranked(self, subjects: Subjects) -> tuple[Ints, Floats, dict[str, Bools]]:
+        """Each subject's best towns, the chances of the first, and their kinds of evidence."""
+        count = len(subjects.users)
+        towns, chances = no_towns(count), np.empty((count, len(ranker.SCALES)))
+        kinds = {kind: np.zeros(count, bool) for kind in KINDS}
+        for rows, ranked in self._gathered(subjects, "Ranking towns", self._rank):
             towns[rows], chances[rows], had = ranked
             for kind in had:
                 kinds[kind][rows] = had[kind]
+        return towns, chances, kinds
+
+    def predict(self, users: Ints) -> Estimates:
+        if self.fallback_:
+            return self.fallback_.predict(users)
+        towns, chances, kinds = self._ranked(Subjects.whole(users))
+        audited = self._unfamiliar.includes(users) & ~kinds["profile"]
+        chances[audited] = ranker.shifted(chances[audited], self.audit_)
         for kind, rows, said, reliability in witnesses(self.evidence_, users, not self._learns_profiles):
             towns[rows], chances[rows] = hear(towns[rows], chances[rows], said, reliability)
             kinds[kind][rows] = True

@@ -117,6 +117,10 @@ def _train(features: Floats, labels: Bools, held_out_by: Ints, seed: int) -> lis
     return networks
 
 
+def shifted(chances: Floats, log_odds: Floats | float) -> Floats:
+    return np.asarray(expit(_log_odds(chances) + log_odds))
+
+
 def _log_odds(chances: Floats) -> Floats:
     return np.asarray(logit(np.clip(chances, 1e-4, 1 - 1e-4)))
 

@@ -23,7 +23,7 @@ from geoloc.features.evidence import Evidence
 from geoloc.features.locations import profile_towns
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import LOCAL_MILES, miles_between
-from geoloc.schemas.corpus import Corpus, HomeSource, PlaceKind
+from geoloc.schemas.corpus import Corpus, PlaceKind
 
 _TRAINING_EDGES = 150_000
 _WALKS = 200
@@ -110,16 +110,14 @@ def states_a_place(corpus: Corpus, users: Ints) -> Bools:
 
 
 class Profiles:
-    """The place that the user states. While `training`, a profile that is the label is not read."""
+    """The place that the user states."""
 
-    def __init__(self, evidence: Evidence, training: bool) -> None:
-        self._evidence, self._training = evidence, training
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
 
     def __call__(self, subjects: Subjects) -> Findings:
         corpus, places, users = self._evidence.corpus, gazetteer(), subjects.users
-        stating = states_a_place(corpus, users)
-        if self._training:
-            stating &= corpus.home_source[users] != HomeSource.PROFILE
+        stating = states_a_place(corpus, users) & ~subjects.unnamed
         kind, place = corpus.profile_kind[users] * stating, corpus.profile_place[users] * stating
         middle = np.full(len(users), -1, np.int32)
         middle[stating] = profile_towns(corpus, users[stating])

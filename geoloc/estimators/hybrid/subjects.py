@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from geoloc.arrays import Bools, Ints
+from geoloc.arrays import Bools, Floats, Ints
 from geoloc.features.contacts import Contacts
 from geoloc.features.evidence import Evidence
 from geoloc.schemas.corpus import HomeSource
@@ -29,10 +29,12 @@ class Subjects:
     """Where ties are dropped, those to contacts with about this many of their own are kept."""
     muted: Bools
     """Their words are not read."""
+    unnamed: Bools
+    """Their profile is not read, because it is the label."""
 
     @classmethod
-    def whole(cls, users: Ints) -> Self:
-        return cls(users, np.full(len(users), ALL_TIES), np.ones(len(users), int), np.zeros(len(users), bool))
+    def whole(cls, users: Ints, unnamed: Bools | bool = False) -> Self:
+        return cls(users, *(np.full(len(users), value) for value in (ALL_TIES, 1, False, unnamed)))
 
     def __getitem__(self, rows: Ints) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -53,27 +55,36 @@ class Subjects:
         return every.only(kept & evidence.locations.known[every.contact], degree), every.only(kept, degree)
 
 
-def stand_ins(evidence: Evidence, training: Ints) -> Subjects:
-    """Thinned training users, each modelled on a user without a home whose kind is scarce in `training`."""
-    corpus, ties, rng = evidence.corpus, evidence.ties, np.random.default_rng(evidence.seed)
-    asked = np.flatnonzero(
-        corpus.estimable & ~np.isin(corpus.home_source, (HomeSource.GEOTAGS, HomeSource.IMPORTED))
-    )
-    if not len(asked):
-        return Subjects.whole(asked)
-    models = rng.choice(asked, int(np.clip(len(training), *_STAND_INS)))
+class Unfamiliar:
+    """The kinds of user, by ties and posts, that are common among those to place and scarce in `training`."""
 
-    def kinds(users: Ints) -> tuple[Ints, np.ndarray]:
-        kind = 2 * np.digitize(ties.degree[users], _DEGREE_BANDS) + (corpus.posts[users] > 0)
-        return kind, np.bincount(kind, minlength=2 * len(_DEGREE_BANDS) + 2) / len(users)
+    def __init__(self, evidence: Evidence, training: Ints) -> None:
+        self._evidence, self._training = evidence, training
+        self._rng = np.random.default_rng(evidence.seed)
+        corpus = evidence.corpus
+        housed = np.isin(corpus.home_source, (HomeSource.GEOTAGS, HomeSource.IMPORTED))
+        asked = np.flatnonzero(corpus.estimable & ~housed)
+        drawn = self._rng.choice(asked, int(np.clip(len(training), *_STAND_INS)) if len(asked) else 0)
+        self._scarce = self._shares(training) < _SCARCE * self._shares(drawn)
+        self.examples: Ints = drawn[self.includes(drawn)]
 
-    kind, share_asked = kinds(models)
-    models = models[(kinds(training)[1] < _SCARCE * share_asked)[kind]]
-    contact_degree = np.ones(len(models), int)
-    tied = models[ties.degree[models] > 0]
-    contact_degree[ties.degree[models] > 0] = ties.degree[
-        ties.contact[ties.starts[tied] + rng.integers(ties.degree[tied])]
-    ]
-    return Subjects(
-        rng.choice(training, len(models)), ties.degree[models], contact_degree, corpus.posts[models] == 0
-    )
+    def includes(self, users: Ints) -> Bools:
+        return np.asarray(self._scarce[self._kinds(users)])
+
+    def stand_ins(self) -> Subjects:
+        """Training users, each thinned to resemble one of the `examples`."""
+        corpus, ties = self._evidence.corpus, self._evidence.ties
+        degree = ties.degree[self.examples]
+        some_tie = ties.starts[self.examples[degree > 0]] + self._rng.integers(degree[degree > 0])
+        contact_degree = np.ones(len(degree), int)
+        contact_degree[degree > 0] = ties.degree[ties.contact[some_tie]]
+        users = self._rng.choice(self._training, len(degree))
+        muted = corpus.posts[self.examples] == 0
+        return Subjects(users, degree, contact_degree, muted, corpus.home_source[users] == HomeSource.PROFILE)
+
+    def _kinds(self, users: Ints) -> Ints:
+        band = np.digitize(self._evidence.ties.degree[users], _DEGREE_BANDS)
+        return np.asarray(2 * band + (self._evidence.corpus.posts[users] > 0))
+
+    def _shares(self, users: Ints) -> Floats:
+        return np.bincount(self._kinds(users), minlength=2 * len(_DEGREE_BANDS) + 2) / max(len(users), 1)
