@@ -25,7 +25,7 @@ docs: .venv/installed
 	$(BIN)/python -m scripts.command_reference > docs/commands.md
 
 bench: .venv/installed .peers/installed
-	for suite in scale loading geocoding crawling network words hybrid reporting; do \
+	for suite in scale loading geocoding crawling network words hybrid calibration reporting; do \
 		$(BIN)/python -m benchmarks.$$suite || exit; \
 	done
 

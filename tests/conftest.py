@@ -36,6 +36,20 @@ def world_db(world):
     return db
 
 
+@pytest.fixture
+def cluster(tmp_path):
+    """A real Dask scheduler and two worker processes, on loopback."""
+    with pytest.importorskip("distributed").LocalCluster(
+        host="127.0.0.1",
+        n_workers=2,
+        threads_per_worker=1,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        local_directory=tmp_path,
+    ) as started:
+        yield started
+
+
 @dataclass
 class Outcome:
     code: int

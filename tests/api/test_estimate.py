@@ -55,6 +55,14 @@ def test_the_figures_depend_on_the_seed_and_not_on_the_workers(db):
     assert not first.equals(other)
 
 
+def test_a_cluster_gives_the_same_figures(db, cluster):
+    here, there = (
+        geoloc.estimate(db, "friendly", scheduler=address) for address in (None, cluster.scheduler_address)
+    )
+    assert here.attrs == there.attrs
+    assert cluster.scheduler.n_tasks >= 5
+
+
 def test_listed_users_are_hidden_at_once_or_cross_validated(db):
     ids = query(
         db, "SELECT user_id FROM homes JOIN users USING (user_id) WHERE NOT protected LIMIT 40"
@@ -81,6 +89,7 @@ def test_with_profiles_for_homes_the_profile_method_is_left_out(db):
     result = geoloc.estimate(db, folds=2).attrs["evaluation"]
     assert list(result["skipped"]) == ["profile"]
     assert result["common"]["hybrid"]["users"] > 100
+    assert result["methods"]["hybrid"]["calibration_error"] < 0.08
 
 
 def test_a_file_of_local_words_is_used(cli, db, tmp_path):

@@ -91,17 +91,9 @@ def test_two_workers_give_the_same_tables(corpus, tmp_path):
     assert tables(tmp_path / "study.db", EVERYTHING) == corpus[1]
 
 
-def test_dask_gives_the_same_tables(corpus, tmp_path, same_blocks):
-    distributed = pytest.importorskip("distributed")
-    loopback = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
-    }
-    with distributed.LocalCluster(**loopback, **options, local_directory=tmp_path) as cluster:
-        geoloc.load(corpus[0], db=tmp_path / "study.db", scheduler=cluster.scheduler_address)
-        assert cluster.scheduler.n_tasks > 10
+def test_dask_gives_the_same_tables(corpus, tmp_path, same_blocks, cluster):
+    geoloc.load(corpus[0], db=tmp_path / "study.db", scheduler=cluster.scheduler_address)
+    assert cluster.scheduler.n_tasks > 10
     assert tables(tmp_path / "study.db", EVERYTHING) == corpus[1]
 
 

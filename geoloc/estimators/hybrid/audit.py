@@ -28,7 +28,8 @@ def audit(evidence: Evidence, examples: Ints, rank: Callable[[Subjects], tuple[I
     corpus, shifts = evidence.corpus, np.zeros(len(SCALES))
 
     def naming_a_town(users: Ints) -> Ints:
-        return users[states_a_place(corpus, users) & (corpus.profile_kind[users] == PlaceKind.CITY)]
+        named = states_a_place(corpus, users) & (corpus.profile_kind[users] == PlaceKind.CITY)
+        return np.compress(named, users)
 
     housed = naming_a_town(evidence.training[corpus.home_source[evidence.training] != HomeSource.PROFILE])
     examples = naming_a_town(np.unique(examples))
