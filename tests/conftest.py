@@ -44,6 +44,7 @@ def cluster(tmp_path):
         n_workers=2,
         threads_per_worker=1,
         dashboard_address=None,
+        worker_dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
         local_directory=tmp_path,
     ) as started:
