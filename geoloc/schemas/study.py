@@ -267,5 +267,5 @@ def _prepare(path: Path, connection: sqlite3.Connection, write: bool, create: bo
     pragma(f"query_only = {not write}")
     study = Study(path, connection)
     if study.setting("unfinished") and not loading:
-        raise StudyError(f"The last `geoloc etl` on {path} did not finish; run it again.")
+        raise StudyError(f"The last `geoloc etl` or `forget` on {path} did not finish; run it again.")
     return study
