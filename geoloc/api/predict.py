@@ -28,6 +28,7 @@ from geoloc.estimators.registry import READ_WORDS, Factory, configured
 from geoloc.features.evidence import Evidence
 from geoloc.progress import progress
 from geoloc.schemas.corpus import HomeSource
+from geoloc.schemas.scores import check_min_confidence
 from geoloc.schemas.study import open_study
 from geoloc.tables import check_writable, write_table
 
@@ -68,8 +69,7 @@ def predict(
     check_seed(seed)
     profiles_only = uses_profiles_only(locate_contacts)
     key = _pseudonym_key() if pseudonymise else None
-    if not 0 <= min_confidence <= 1:
-        raise UsageError(f"The minimum confidence runs from 0 to 1, not {min_confidence}.")
+    check_min_confidence(min_confidence)
     if out is not None:
         check_writable(
             Path(out), keep=[Path(file) for file in (db, users) if isinstance(file, str | PathLike)]
@@ -79,7 +79,7 @@ def predict(
         corpus = study.corpus()
         if not len(corpus):
             raise NotEnoughDataError("The study has no users: load some with `geoloc etl`.")
-        homeless = np.isin(corpus.home_source, (HomeSource.NONE, HomeSource.PROFILE))
+        homeless = ~corpus.has_observed_home
         if users is not None:
             homeless &= listed_users(study, corpus, users)[0]
         wanted = homeless & corpus.estimable

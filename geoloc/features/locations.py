@@ -11,7 +11,7 @@ from geoloc.features.ties import Ties
 from geoloc.kernels import across_cores, kernel
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import LOCAL_MILES, miles_to_chord, unit_vectors
-from geoloc.schemas.corpus import Corpus, HomeSource
+from geoloc.schemas.corpus import Corpus
 
 MAX_ERROR_MILES = 1000.0
 """A place with a greater median location error is a joke that happens to geocode."""
@@ -30,8 +30,7 @@ class Locations:
 
     def __init__(self, corpus: Corpus, ties: Ties, errors: PlaceErrors, profiles_only: bool) -> None:
         self._corpus, self._ties = corpus, ties
-        self.by_home: Bools = np.isin(corpus.home_source, (HomeSource.GEOTAGS, HomeSource.IMPORTED))
-        self.by_home &= not profiles_only
+        self.by_home: Bools = corpus.has_observed_home & (not profiles_only)
         named = np.flatnonzero((corpus.profile_kind != 0) & ~self.by_home)
         self._by_profile = named[errors.of(named) <= MAX_ERROR_MILES]
         self.known: Bools = self.by_home.copy()

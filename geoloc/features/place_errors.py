@@ -5,7 +5,7 @@ import pandas as pd
 
 from geoloc.arrays import Floats, Ints
 from geoloc.places.geometry import miles_between
-from geoloc.schemas.corpus import Corpus, HomeSource, PlaceKind
+from geoloc.schemas.corpus import Corpus, PlaceKind
 
 MIN_USERS_OF_A_PLACE = 3
 MIN_USERS_OF_A_KIND = 6
@@ -25,10 +25,7 @@ class PlaceErrors:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._users = np.flatnonzero(
-            (corpus.home_source != HomeSource.NONE)
-            & (corpus.home_source != HomeSource.PROFILE)
-            & (corpus.profile_kind != PlaceKind.NONE)
-            & ~corpus.profile_is_point
+            corpus.has_observed_home & (corpus.profile_kind != PlaceKind.NONE) & ~corpus.profile_is_point
         )
         users = self._users
         places, counts = np.unique(corpus.profile_place[users], return_counts=True)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from geoloc.arrays import Floats, Ints
-from geoloc.errors import UsageError
 from geoloc.features.evidence import Evidence
 from geoloc.places.gazetteer import gazetteer
 from geoloc.schemas.corpus import HomeSource
+from geoloc.schemas.scores import check_min_confidence
 from geoloc.schemas.study import Study
 
 DEFAULT_MIN_CONFIDENCE = 0.5
@@ -48,8 +48,7 @@ class Located:
 
 def locate(study: Study, evidence: Evidence, min_confidence: float) -> Located:
     """An estimate that states no confidence passes only a `min_confidence` of 0."""
-    if not 0 <= min_confidence <= 1:
-        raise UsageError(f"The minimum confidence runs from 0 to 1, not {min_confidence}.")
+    check_min_confidence(min_confidence)
     corpus, places = evidence.corpus, gazetteer()
     town, by_estimate = _estimates(study, corpus.keys, min_confidence)
     known, estimated = corpus.home_source != HomeSource.NONE, town >= 0

@@ -89,6 +89,11 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.keys)
 
+    @property
+    def has_observed_home(self) -> Bools:
+        """From geotags or a table, rather than a profile standing in for one."""
+        return np.isin(self.home_source, (HomeSource.GEOTAGS, HomeSource.IMPORTED))
+
     @classmethod
     def of(cls, count: int, **known: np.ndarray) -> Self:
         """A corpus of `count` users, of whom nothing is known but the arrays given."""

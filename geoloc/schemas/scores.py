@@ -4,10 +4,17 @@ from typing import Any
 
 from msgspec import Struct
 
+from geoloc.errors import UsageError
+
 EVALUATION = "evaluation"
 """The name of this result in a study."""
 MIN_USERS_SHOWN = 10
 """Whatever a report may show stands for at least this many users."""
+
+
+def check_min_confidence(min_confidence: float) -> None:
+    if not 0 <= min_confidence <= 1:
+        raise UsageError(f"The minimum confidence runs from 0 to 1, not {min_confidence}.")
 
 
 class Accuracy(Struct, kw_only=True):

@@ -13,7 +13,7 @@ from geoloc.estimators.hybrid.subjects import Subjects
 from geoloc.features.evidence import Evidence
 from geoloc.features.locations import profile_towns
 from geoloc.places.gazetteer import gazetteer
-from geoloc.schemas.corpus import HomeSource, PlaceKind
+from geoloc.schemas.corpus import PlaceKind
 
 MIN_USERS = 100
 _LEAST_RELIABLE = 0.3
@@ -31,7 +31,7 @@ def audit(evidence: Evidence, examples: Ints, rank: Callable[[Subjects], tuple[I
         named = states_a_place(corpus, users) & (corpus.profile_kind[users] == PlaceKind.CITY)
         return np.compress(named, users)
 
-    housed = naming_a_town(evidence.training[corpus.home_source[evidence.training] != HomeSource.PROFILE])
+    housed = naming_a_town(evidence.training[corpus.has_observed_home[evidence.training]])
     examples = naming_a_town(np.unique(examples))
     if min(len(housed), len(examples)) < MIN_USERS:
         return shifts

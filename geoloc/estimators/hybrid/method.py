@@ -69,7 +69,7 @@ class Hybrid(Estimator):
         with suppress(NotEnoughDataError):
             words = Words(evidence)
             self._sources = [[*sources, words] for sources in self._sources]
-        stating = states_a_place(corpus, training) & (corpus.home_source[training] != HomeSource.PROFILE)
+        stating = states_a_place(corpus, training) & corpus.has_observed_home[training]
         self._learns_profiles = stating.sum() >= MIN_TRAINING_PROFILES
 
         informed = training[stating | (evidence.ties.degree[training] > 0) | (corpus.posts[training] > 0)]

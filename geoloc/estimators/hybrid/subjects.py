@@ -62,8 +62,7 @@ class Unfamiliar:
         self._evidence, self._training = evidence, training
         self._rng = np.random.default_rng(evidence.seed)
         corpus = evidence.corpus
-        housed = np.isin(corpus.home_source, (HomeSource.GEOTAGS, HomeSource.IMPORTED))
-        asked = np.flatnonzero(corpus.estimable & ~housed)
+        asked = np.flatnonzero(corpus.estimable & ~corpus.has_observed_home)
         drawn = self._rng.choice(asked, int(np.clip(len(training), *_STAND_INS)) if len(asked) else 0)
         self._scarce = self._shares(training) < _SCARCE * self._shares(drawn)
         self.examples: Ints = drawn[self.includes(drawn)]
