@@ -19,6 +19,7 @@ import pandas as pd
 
 import geoloc
 from benchmarks.measure import GEOLOC, PEER_PYTHON, of_command
+from geoloc.answers.user_places import Placer
 from geoloc.api.evidence import read_evidence
 from geoloc.api.opening import open_study
 from geoloc.estimators.baselines import Profile
@@ -27,7 +28,6 @@ from geoloc.estimators.hybrid.labels import CLEAR_CONFIDENCE, with_all_labels
 from geoloc.estimators.hybrid.method import Hybrid
 from geoloc.features.check_ins import split_check_in
 from geoloc.features.residents import Residents, areas_of_points
-from geoloc.features.user_places import Placer
 from geoloc.places.boundaries import boundaries
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import LOCAL_MILES, miles_between

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import geoloc
-from geoloc.features.chances import joined_chances, zones_of
-from geoloc.features.stored_places import refresh_places, save_estimated
+from geoloc.answers.stored_places import refresh_places, save_estimated
+from geoloc.features.zones import joined_chances, zones_of
 from geoloc.places.gazetteer import gazetteer
 from geoloc.schemas.user_places import Estimated
 from geoloc.study.file import open_study

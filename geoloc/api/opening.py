@@ -13,7 +13,7 @@ def open_study(path: str | PathLike[str], write: bool = False) -> Iterator[Study
     """A study that has just been migrated gets its `user_places` first."""
     with file.open_study(path, write) as study:
         if study.settings.needs_places:
-            from geoloc.features.stored_places import refresh_places
+            from geoloc.answers.stored_places import refresh_places
 
             with study.transaction():
                 refresh_places(study)

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geoloc.answers.stored_places import refresh_places, save_estimated
+from geoloc.answers.user_places import Placer
 from geoloc.api.evidence import read_evidence
 from geoloc.api.method_options import MethodOptions, UserList, listed_users
 from geoloc.api.opening import open_study
@@ -20,8 +22,6 @@ from geoloc.estimators.contract import Estimator, checked_summary
 from geoloc.estimators.prediction import USERS_AT_ONCE, fitted, predict_in_parts
 from geoloc.estimators.registry import DEFAULT_METHOD, Method, by_name
 from geoloc.features.evidence import Evidence
-from geoloc.features.stored_places import refresh_places, save_estimated
-from geoloc.features.user_places import Placer
 from geoloc.parallel import Pool, executor
 from geoloc.progress import progress
 from geoloc.pseudonyms import pseudonym_key, pseudonyms

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.features.chances import blocks
+from geoloc.features.zones import blocks
 from geoloc.places.boundaries import Areas, boundaries, look_up, metro_of_counties
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import EARTH_RADIUS_MILES, unit_vectors

@@ -66,6 +66,11 @@ def version_2(db: Database) -> None:
     db.execute("PRAGMA user_version = 2")
 
 
+@migrations()
+def version_3(db: Database) -> None:
+    db.execute("PRAGMA user_version = 3")
+
+
 def _date_ties(db: Database) -> None:
     for (row,) in db.execute("SELECT rowid FROM tie_facts").fetchall():
         (blob,) = db.execute("SELECT ties FROM tie_facts WHERE rowid = ?", [row]).fetchone()

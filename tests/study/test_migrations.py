@@ -29,7 +29,7 @@ def test_every_public_row_survives_and_places_are_added():
     assert len(before["estimates"]) > 10
 
     counts = geoloc.export("study.db", "country")
-    assert query("study.db", "pragma user_version") == [(2,)]
+    assert query("study.db", "pragma user_version") == [(3,)]
     for name, rows in before.items():
         assert frame("study.db", f"select * from {name}")[rows.columns].equals(rows), name
     assert counts["country"].tolist() == ["US"]

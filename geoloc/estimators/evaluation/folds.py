@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geoloc.answers.user_places import Placer
 from geoloc.arrays import Floats, Ints
 from geoloc.errors import NotEnoughDataError
 from geoloc.estimators.contract import Estimator, checked_estimates, checked_summary
 from geoloc.estimators.prediction import estimated
 from geoloc.estimators.registry import Factory
 from geoloc.features.evidence import Evidence
-from geoloc.features.user_places import Placer
 from geoloc.progress import progress
 from geoloc.schemas.user_places import UserPlaces
 

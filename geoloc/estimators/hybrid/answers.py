@@ -9,7 +9,7 @@ from geoloc.estimators.contract import NO_TOWN, RANKS, Estimates, no_towns
 from geoloc.estimators.hybrid.findings import KINDS
 from geoloc.estimators.hybrid.statements import Statements
 from geoloc.estimators.hybrid.zones import Zones, area_of_towns
-from geoloc.features.chances import joined_chances
+from geoloc.features.zones import joined_chances
 from geoloc.schemas.chances import Reach
 
 MERIT = np.array([0.15, 1, 0.1, 0.03, 0.02, 0.02], np.float32)

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import gammaln
 
+from geoloc.answers.area_chances import with_values
 from geoloc.arrays import Floats, Ints, starts_of
 from geoloc.estimators.hybrid.labels import only
-from geoloc.features.area_chances import with_values
-from geoloc.features.chances import blocks
+from geoloc.features.zones import blocks
 from geoloc.places.gazetteer import gazetteer
 from geoloc.schemas.chances import Reach
 

@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from geoloc.answers.stored_places import refresh_places
 from geoloc.etl.derive.graph import Graph, Handles
 from geoloc.etl.derive.homes import Homes
 from geoloc.features.evidence import Evidence
-from geoloc.features.stored_places import refresh_places
 from geoloc.places.gazetteer import gazetteer
 from geoloc.progress import progress
 from geoloc.schemas.corpus import Corpus, PlaceKind

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from geoloc.answers.area_chances import AreaChances
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.errors import NotEnoughDataError
-from geoloc.features.area_chances import AreaChances
 from geoloc.places.boundaries import Areas, boundaries
 from geoloc.reporting.areas.activity import Activity, period_name
 from geoloc.reporting.areas.disclosure import Disclosure

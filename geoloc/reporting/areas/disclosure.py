@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from geoloc.answers.area_chances import AreaChances
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.features.area_chances import AreaChances
 from geoloc.schemas.scores import MIN_USERS_SHOWN
 
 USER_NOISE = 1.25

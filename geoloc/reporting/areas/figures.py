@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from geoloc.answers.area_chances import AreaChances
 from geoloc.arrays import Bools, Floats
-from geoloc.features.area_chances import AreaChances
 from geoloc.reporting.areas.activity import Activity
 from geoloc.reporting.areas.disclosure import Disclosure, Noisy
 from geoloc.reporting.areas.rates import Z_95, Rates, fit_rates, wilson

@@ -5,11 +5,12 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from geoloc.answers.area_chances import AreaChances
+from geoloc.answers.chances import People, ZoneMatrix
+from geoloc.answers.stored_places import all_estimated, read_estimated, read_places
+from geoloc.answers.user_places import Placer
 from geoloc.arrays import Bools, Ints
-from geoloc.features.area_chances import AreaChances
-from geoloc.features.chances import People, ZoneMatrix, chances_of, joined_chances
-from geoloc.features.stored_places import all_estimated, read_estimated, read_places
-from geoloc.features.user_places import Placer
+from geoloc.features.zones import chances_of, joined_chances
 from geoloc.places.boundaries import Areas, boundaries
 from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.areas import shift

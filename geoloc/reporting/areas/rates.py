@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geoloc.answers.area_chances import AreaChances
 from geoloc.arrays import Floats
-from geoloc.features.area_chances import AreaChances
 
 Z_95 = 1.96
 MODEL_ERROR = 0.3

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geoloc.answers.area_chances import AreaChances
 from geoloc.arrays import Floats, Ints
-from geoloc.features.area_chances import AreaChances
 from geoloc.places.boundaries import boundaries
 
 MOST_USERS = 50_000

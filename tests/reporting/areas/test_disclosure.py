@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import geoloc
-from geoloc.features.area_chances import AreaChances
+from geoloc.answers.area_chances import AreaChances
 from geoloc.reporting.areas.activity import Activity, Selection
 from geoloc.reporting.areas.disclosure import Disclosure
 from geoloc.reporting.areas.figures import figures

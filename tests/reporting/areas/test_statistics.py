@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from geoloc.features.area_chances import AreaChances
+from geoloc.answers.area_chances import AreaChances
 from geoloc.places.boundaries import boundaries
 from geoloc.reporting.areas.rates import fit_rates, wilson
 from geoloc.reporting.areas.shift import for_a_period, region_tilt

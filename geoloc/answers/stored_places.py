@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geoloc.answers.user_places import Placer
 from geoloc.arrays import Ints, starts_of
-from geoloc.features.chances import no_zones, zones_of
-from geoloc.features.user_places import Placer
+from geoloc.features.zones import no_zones, zones_of
 from geoloc.places.boundaries import boundaries, look_up
 from geoloc.places.gazetteer import gazetteer
 from geoloc.progress import progress

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.features.chances import zones_of
 from geoloc.features.residents import Residents
+from geoloc.features.zones import zones_of
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import LOCAL_MILES, vector_miles
 from geoloc.schemas.chances import Chances, Reach

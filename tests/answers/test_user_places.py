@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import geoloc
-from geoloc.features.chances import People, ZoneMatrix, zones_of
+from geoloc.answers.chances import People, ZoneMatrix
+from geoloc.answers.stored_places import read_places, refresh_places
 from geoloc.features.residents import Residents, areas_of_points
-from geoloc.features.stored_places import read_places, refresh_places
+from geoloc.features.zones import zones_of
 from geoloc.places.boundaries import boundaries
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import vector_miles

@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
+from geoloc.answers.chances import People, ZoneMatrix
+from geoloc.answers.stated_places import Guesses, are_near, few_geotags, stated_places
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.features.chances import People, ZoneMatrix, chances_of, joined_chances, no_zones, zones_of
 from geoloc.features.residents import Residents
-from geoloc.features.stated_places import Guesses, are_near, few_geotags, stated_places
+from geoloc.features.zones import chances_of, joined_chances, no_zones, zones_of
 from geoloc.places.boundaries import boundaries
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import LOCAL_MILES, miles_between
