@@ -9,6 +9,7 @@ import pytest
 import geoloc
 from geoloc.errors import InputError
 from tests.etl.made_up import query, tables
+from tests.etl.snapshots import released_views, views
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 JSON_LAYOUTS = {
@@ -47,6 +48,8 @@ def test_case(case, cli, tmp_path):
     assert ledger["lines"] == ledger["loaded"] + ledger["notices"] + ledger["blank"] + ledger["rejected"]
     if "rejected" in case or case["file"] in JSON_LAYOUTS - {"academictwitteR"}:
         assert ledger["rejected"] == case.get("rejected", 0)
+    if expected := released_views(options, case["path"]):
+        assert views(db) == expected
 
 
 def objects(value):

@@ -12,6 +12,7 @@ import geoloc
 from geoloc.etl.tables.fields import ORDER
 from geoloc.etl.tables.layouts import layouts
 from tests.etl.made_up import lines, query, tweet
+from tests.etl.snapshots import released_views, views
 from tests.etl.tables import writers
 from tests.etl.test_cases import JSON_LAYOUTS
 
@@ -27,6 +28,7 @@ def test_case(case, tmp_path, caplog):
     assert [list(row) for row in query(tmp_path / "study.db", case["sql"])] == case["rows"]
     assert ledger["rejected"].sum() == (case["file"] == "reddit-pushshift.jsonl")
     assert "was not used" not in caplog.text
+    assert views(tmp_path / "study.db") == released_views([], SAMPLES / case["file"])
 
 
 def test_layouts_declare_only_fields_that_are_read():

@@ -1,0 +1,49 @@
+"""Studies that version 0.2 wrote. The archive holds two, with the made-up files behind them."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import geoloc
+from tests.etl.made_up import PUBLIC, query, tables
+from tests.studies import query as frame
+
+ARCHIVE = Path(__file__).parents[2] / "fixtures" / "studies" / "format-2.tar.xz"
+RELEASED = [*PUBLIC, "user_places", "estimates", "runs", "ledger", "ledger_details", "rejected_lines"]
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+
+
+def test_every_public_row_survives():
+    before = {name: frame("study.db", f"select * from {name}") for name in RELEASED}
+    assert query("study.db", "pragma user_version") == [(2,)]
+    assert len(before["estimates"]) > 10
+
+    assert "US" in geoloc.export("study.db", "country")["country"].tolist()
+    assert query("study.db", "pragma user_version") == [(3,)]
+    for name, rows in before.items():
+        assert frame("study.db", f"select * from {name}")[rows.columns].equals(rows), name
+
+
+def test_its_scores_are_still_reported():
+    assert any("medoid" in table.to_csv() for table in geoloc.report("study.db", "report.html").values())
+
+
+def test_naming_its_inputs_again_counts_nothing_twice():
+    counts = "select (select count(*) from posts), (select count(*) from ledger), sum(count) from edges"
+    before = query("study.db", counts)
+    files = ["posts.jsonl", "table.csv", "names.csv", "beitraege.csv", "anonymous.csv"]
+    geoloc.load(files, db="study.db", edges="edges.csv", homes="homes.csv", checkins="checkins.csv")
+    assert query("study.db", counts) == before
+
+
+def test_a_load_that_was_cut_short_is_finished():
+    geoloc.load(db="unfinished.db")
+    geoloc.load("posts.jsonl", "table.csv", db="new.db")
+    assert tables("unfinished.db") == tables("new.db")
