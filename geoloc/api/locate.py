@@ -17,7 +17,7 @@ from geoloc.etl.read.files import find_inputs
 from geoloc.etl.rows import OwnRows
 from geoloc.pseudonyms import pseudonym_key
 from geoloc.reporting.rows.homes import RUNS_AS_A_FORMULA, HomeColumns, all_columns
-from geoloc.reporting.rows.identifiers import pseudonymised
+from geoloc.reporting.rows.identifiers import Pseudonymiser
 from geoloc.study.estimates import stored_predictions
 from geoloc.study.file import open_study
 from geoloc.study.inputs import refuse_to_overwrite
@@ -47,7 +47,7 @@ def locate(
             and a DataFrame keeps its index. A dump gives a row for each post.
         out: Also write a .csv, .tsv, .jsonl or .parquet file, which its owner alone can read.
         db: Keep the study in this file, for `export` and `report`. By default it is removed afterwards.
-        pseudonymise: Replace ids, names, links, bios and points by hashes keyed with $GEOLOC_PSEUDONYM_KEY.
+        pseudonymise: Replace each cell that could name someone by a hash keyed with $GEOLOC_PSEUDONYM_KEY.
         seed: The same seed gives the same places.
         return_rows: False only writes `out`, for rows that do not fit in memory.
         options: Those of `load`, such as `fields={"text": "body"}` or `edges="follows.csv"`.
@@ -79,8 +79,9 @@ def locate(
         with open_study(path) as study:
             rows = OwnRows(study, contents, options.get("fields"), options.get("encoding"))
             homes = HomeColumns(study, all_columns(rows.headers))
+            hider = Pseudonymiser(rows, key, keep_text=options.get("text", True)) if key else None
             parts: Iterable[pd.DataFrame] = (
-                homes.add(pseudonymised(cells, users, key) if key else cells, users) for cells, users in rows
+                homes.add(hider.hide(cells, users) if hider else cells, users) for cells, users in rows
             )
             parts = homes.at_least_a_header(parts)
             if return_rows:
@@ -99,6 +100,7 @@ def locate(
         **homes.summary(),
         **loading,
         "opted_out": ledger.attrs["opted_out"],
+        "kept": hider.kept() if hider else {},
         "accuracy": next(iter(expected), None),
     }
     table.attrs = {"summary": summary, "tables": ledger.attrs["tables"]}

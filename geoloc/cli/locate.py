@@ -43,7 +43,7 @@ def locate(
         bool,
         Option(
             "--pseudonymise",
-            help="Replace ids, names, links, bios and points by hashes keyed with $GEOLOC_PSEUDONYM_KEY.",
+            help="Replace each cell that could name someone by a hash keyed with $GEOLOC_PSEUDONYM_KEY.",
         ),
     ] = False,
     field: etl.Fields = None,
@@ -98,6 +98,9 @@ def _summary(summary: dict[str, Any], out: Path, db: Path | None) -> Iterator[st
         yield f"{_counted(filtered, 'post')} left out by the filters, as is any with no date or language."
     for reason, count in summary["opted_out"].items():
         yield f"{_counted(count, 'account')} left out for opting out: {reason}."
+    if kept := summary["kept"]:
+        yield "Every column holds pseudonyms, except for what is kept in these:"
+        yield from (f"  {column}: {what}" for column, what in kept.items())
     if summary["simulated"]:
         yield "The data is simulated."
     if not placed:

@@ -63,7 +63,7 @@ class OwnRows:
         for table in self._tables:
             yield from self._table_rows(table)
         for rows in posts.post_rows(self._study, self._posts):
-            rows.attrs = {"user_column": "user_id", "text_column": "text"}
+            rows.attrs = {"user_column": "user_id", "text_column": "text", "time_column": "created_at"}
             yield rows, rows["user_id"]
 
 

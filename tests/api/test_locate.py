@@ -144,8 +144,7 @@ def test_cells_stay_text_in_a_spreadsheet():
 def test_pseudonyms_replace_every_name_and_join_with_predict(name, monkeypatch):
     monkeypatch.setenv("GEOLOC_PSEUDONYM_KEY", "sixteen characters or more")
     located = geoloc.locate(LAYOUTS / name, db="study.db", pseudonymise=True)
-    # Only in the column that is read as the text are mentions looked for.
-    shown = located.drop(columns=located.filter(regex="_text$|renderedContent|^content")).to_csv()
+    shown = located.to_csv()
     people = query("study.db", "select user_id, handle from users where handle not null")
     assert len(people) == 3
     assert [name for name in people.to_numpy().ravel() if name in shown] == []

@@ -63,6 +63,8 @@ def rows_with_users(
         cells.attrs = {
             "user_column": described.get("user_id", described.get("name")),
             "text_column": described.get("text"),
+            "time_column": None if plan.kind == "profiles" else described.get("created_at"),
+            "location_column": described.get("location"),
             "kind": plan.kind,
             "identifying_columns": _identifying(plan, Columns(part.head.sample)),
         }
@@ -71,9 +73,9 @@ def rows_with_users(
 
 def _identifying(plan: Plan, columns: Columns) -> list[str]:
     """The columns of each field that names a person or a post, or gives a point. The text is not one."""
-    own = [each for name, given in plan.fields.items() if name not in _IMPERSONAL for each in given]
-    of_others = [each for fields in plan.originals for given in fields.values() for each in given]
-    return list(dict.fromkeys(found[0] for each in own + of_others if (found := columns.locate(each.column))))
+    fields = (field for each in (plan.fields, *plan.originals) for field in each.items())
+    personal = (column for name, given in fields if name not in _IMPERSONAL for column in given)
+    return list(dict.fromkeys(found[0] for each in personal if (found := columns.locate(each.column))))
 
 
 def ids_of_rows(
