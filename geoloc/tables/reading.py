@@ -20,6 +20,7 @@ from geoloc.tables.values import as_ids, as_text
 
 Table: TypeAlias = str | Path | pd.DataFrame
 """A path ("-" is standard input), or the table itself."""
+Names: TypeAlias = Sequence[str] | Mapping[str, Sequence[str]]
 
 _PARQUET_ROWS_AT_ONCE = 1 << 20
 
@@ -30,17 +31,24 @@ def name_of(table: Table) -> str:
 
 
 def read_table(
-    table: Table, required: Sequence[str] | Mapping[str, Sequence[str]] = (), encoding: str | None = None
+    table: Table, required: Names = (), encoding: str | None = None, *, optional: Names = ()
 ) -> pd.DataFrame:
     """A whole table with a header, every cell as text. A row that cannot be read is an error.
 
-    The `required` columns are found in any letter case and come back named as asked. A mapping gives
-    each one's synonyms.
+    The `required` and `optional` columns are found in any letter case and come back named as asked. A mapping
+    gives each one's synonyms. If `user_id` is asked for, it has the usual synonyms, and holds clean ids.
     """
-    names = required if isinstance(required, Mapping) else dict.fromkeys(required, ())
-    cells = _read(table, Wanted(names, list(names)), encoding)
+    names = {**_with_synonyms(required), **_with_synonyms(optional)}
+    cells = _read(table, Wanted(names, list(required)), encoding)
     cells = cells.drop(columns="", errors="ignore")
+    if "user_id" in names and "user_id" in cells:
+        cells["user_id"] = ids_in(cells["user_id"], name_of(table))
     return pd.DataFrame({name: as_text(cells[name]).fillna("") for name in cells}).reset_index(drop=True)
+
+
+def _with_synonyms(names: Names) -> dict[str, Sequence[str]]:
+    given = names if isinstance(names, Mapping) else dict.fromkeys(names, ())
+    return {name: (*more, *(USER_ID if name == "user_id" else ())) for name, more in given.items()}
 
 
 def read_ids(table: Table | Iterable[object]) -> list[str]:
