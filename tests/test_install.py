@@ -1,10 +1,12 @@
 """The package as users get it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,16 @@ def run(*command, **options):
 def test_help_imports_nothing_heavy():
     imported = run(sys.executable, "-c", "import sys, geoloc.cli; print(*sys.modules)").split()
     assert not {"numpy", "pandas", "rich", "aiohttp", "sqlite_utils"} & set(imported)
+
+
+def test_each_licence_of_the_data_is_declared_and_has_its_text():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["license"].split(
+        " AND "
+    )
+    sources = (ROOT / "geoloc/places/data/SOURCES.md").read_text("utf-8")
+    named = re.findall(r"CC BY[\w-]* \d\.\d|L?GPL \d\.\d or later|Unicode License v\d|ODbL", sources)
+    identifiers = {name.replace("License v3", "3.0").replace(" ", "-") for name in named}
+    assert identifiers == set(declared) - {"MIT"} == {path.stem for path in (ROOT / "LICENSES").iterdir()}
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +78,14 @@ def test_a_wheel_runs_and_compiles_once(wheel):
     again = run(geoloc, "demo", env=os.environ | {"NUMBA_DEBUG_CACHE": "1"})
     assert "data loaded from" in again
     assert "data saved to" not in again
+
+
+@pytest.mark.optional
+def test_a_wheel_carries_the_licences(wheel):
+    carried = {
+        Path(name).name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/licenses/" in name
+    }
+    assert carried == {"LICENSE", "SOURCES.md", *(path.name for path in (ROOT / "LICENSES").iterdir())}
 
 
 @pytest.mark.optional

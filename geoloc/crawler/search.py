@@ -23,6 +23,9 @@ class Searcher:
 
     async def run(self) -> None:
         most = self._adapter.settings.search_pages
+        for search in self._adapter.searches():
+            if self._seems_refused(search):
+                del self._positions[search.name]
         if not any(self._has_more(search, most) for search in self._adapter.searches()):
             return
         await self._adapter.prepare_searches(self._fetcher.call)
@@ -37,6 +40,15 @@ class Searcher:
 
     def _position(self, search: Search) -> tuple[int, str | None]:
         return self._positions.get(search.name, (0, None))
+
+    def _seems_refused(self, search: Search) -> bool:
+        pages, cursor = self._position(search)
+        return search.refuses_silently and pages == 1 and cursor is None
+
+    def _advise(self, search: Search, problem: str) -> None:
+        if search.advice not in self._advised:
+            self._advised.add(search.advice)
+            log.warning(f"{self._adapter.title} {problem}. {search.advice}".strip())
 
     def _has_more(self, search: Search, most: int) -> bool:
         pages, cursor = self._position(search)
@@ -59,12 +71,7 @@ class Searcher:
         finally:
             self._budget.count_for_posts(self._budget.spent - spent)
         if reply.status >= 300 and not adapter.says_absent(reply):
-            if search.advice not in self._advised:
-                self._advised.add(search.advice)
-                log.warning(
-                    f"{adapter.title} refused to search past posts (HTTP {reply.status}){complaint(reply)}. "
-                    f"{search.advice}".strip()
-                )
+            self._advise(search, f"refused to search past posts (HTTP {reply.status}){complaint(reply)}")
             return False
         if stored := page.matches or (reply if page.unreadable and adapter.billed else None):
             self._journal.store("posts", stored)
@@ -73,6 +80,8 @@ class Searcher:
             self._frontier.add_candidate(author)
         self._positions[search.name] = pages + 1, page.cursor if page.cursor != cursor else None
         self._frontier.set_note("searches", self._positions)
+        if self._seems_refused(search):
+            self._advise(search, f"found no past posts in a search for {search.name!r}")
         self._journal.counts["posts"] += page.posts
         await self._journal.saved()
         return True

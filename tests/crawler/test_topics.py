@@ -15,7 +15,9 @@ from geoloc.crawler.state.archive import read_lines
 from geoloc.errors import UsageError
 from geoloc.simulator import records
 from geoloc.simulator.server import Conditions, Plan, serving
+from geoloc.simulator.service import answer
 from geoloc.simulator.world import World
+from geoloc.simulator.x_api import XApi
 from tests.crawler.harness import FIXTURES, PLATFORMS, answers, bodies, cut_off, envelopes, ids, run, scripted
 
 PAST = {"terms": ("flu",), "stream_minutes": 0, "search_pages": 50}
@@ -137,6 +139,28 @@ def test_a_refused_search_is_named_and_made_once_there_is_a_token(url, tmp_path,
     assert caplog.text.count("BLUESKY_TOKEN") == 1
     monkeypatch.setenv("BLUESKY_TOKEN", "any-token")
     assert run("bluesky", tmp_path, url, **options)["targets"] == 1
+
+
+def test_x_says_why_it_cannot_search_by_a_rule_and_the_stream_is_read(world, tmp_path, monkeypatch, caplog):
+    async def refuse(self, request):
+        reason = "There were errors processing your request: Reference to invalid operator 'bio_location'."
+        return answer({"errors": [{"message": reason}], "detail": "One or more parameters was invalid."}, 400)
+
+    monkeypatch.setattr(XApi, "_search", refuse)
+    with serving(world, Conditions(stream_rate=5000)) as address:
+        summary = run("x", tmp_path, address, terms=("flu",), rules=("bio_location:Texas",), max_targets=1)
+    assert "invalid operator 'bio_location'" in caplog.text
+    assert summary["targets"] == 1
+
+
+def test_mastodon_searches_again_once_there_is_a_token(world, url, tmp_path, monkeypatch, caplog):
+    options = PAST | {"max_targets": 1}
+    run("mastodon", tmp_path, url, **options)
+    assert "MASTODON_TOKEN" in caplog.text
+    by_hashtag = len(set(found(tmp_path, "mastodon")))
+    monkeypatch.setenv("MASTODON_TOKEN", "any-token")
+    run("mastodon", tmp_path, url, **options)
+    assert by_hashtag < len(set(found(tmp_path, "mastodon"))) == len(on_topic(world, "mastodon"))
 
 
 @pytest.mark.parametrize(("remote", "hosts"), [("public", 2), ("authenticated", 1)])

@@ -72,6 +72,8 @@ class Search(NamedTuple):
     """From the page's size and cursor."""
     advice: str = ""
     """What may help if it is refused."""
+    refuses_silently: bool = False
+    """An empty first page may be a refusal, so each run asks for it again."""
 
 
 class Adapter(ABC):
@@ -199,8 +201,12 @@ class Adapter(ABC):
 def complaint(reply: Reply) -> str:
     """What the server said was wrong, to end a sentence with."""
     said = reply.data if isinstance(reply.data, dict) else {}
-    text = said.get("detail") or said.get("message") or said.get("error") or said.get("title")
-    return f": {str(text)[:200].rstrip('.')!r}" if text else ""
+    match said.get("errors"):
+        case [{"message": text}, *_]:  # Beside these, X's `detail` says only that something is invalid.
+            pass
+        case _:
+            text = said.get("detail") or said.get("message") or said.get("error") or said.get("title")
+    return f": {str(text)[:300].rstrip('.')!r}" if text else ""
 
 
 def expect(reply: Reply, shape: type[Shape]) -> Shape:

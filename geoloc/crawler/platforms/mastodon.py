@@ -162,7 +162,7 @@ class Mastodon(Adapter):
     def searches(self) -> list[Search]:
         tags = [Search(f"tag {tag}", partial(self._tag_request, tag)) for tag in self._tags()]
         return tags + [
-            Search(term, partial(self._search_request, term), self._advice("search"))
+            Search(term, partial(self._search_request, term), self._advice("search"), refuses_silently=True)
             for term in self.settings.terms
         ]
 

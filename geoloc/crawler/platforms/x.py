@@ -130,7 +130,7 @@ class X(Adapter):
         else:
             query |= _POST_FIELDS["post"] | _USER_FIELDS
         request = through_tweepy("search", lambda client: client.search_recent_tweets(rule, **query))
-        return request._replace(may_refuse=(403,))
+        return request._replace(may_refuse=(400, 403))  # It lacks some of the stream's operators.
 
     def check(self, reply: Reply, may_refuse: Sequence[int] = ()) -> None:
         problem = reply.data if reply.status >= 400 and isinstance(reply.data, dict) else {}
