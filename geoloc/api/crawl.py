@@ -1,7 +1,7 @@
 """`geoloc.crawl`: collecting posts, follow lists and profiles from a platform."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from geoloc.crawler.options import check_least, settings_for
 from geoloc.crawler.platforms.base import adapter_class
 from geoloc.crawler.settings import Patience, Vocabulary
 from geoloc.errors import UsageError
+from geoloc.etl.tables.matching import rows_with_users
 from geoloc.schemas.envelope import Platform
 from geoloc.tables import read_ids
 
@@ -32,6 +33,8 @@ def crawl(
     terms: str | Iterable[str] = (),
     search_pages: int | None = None,
     seeds: File | pd.DataFrame | Iterable[object] | None = None,
+    fields: Mapping[str, str] | None = None,
+    profiles_only: bool = False,
     rule: str | Iterable[str] = (),
     stream_minutes: float | None = None,
     server: str | None = None,
@@ -53,10 +56,10 @@ def crawl(
 ) -> pd.DataFrame:
     """Crawl a platform into the folder `out`, which `geoloc.load` reads. Run again, it resumes.
 
-    The targets are the authors of posts with one of the `terms`, or the `seeds` (a file, table or list of
-    ids), or else accounts from the platform's stream. The arguments are the options of `geoloc crawl`, and
-    None is an option's default. Tokens are read from X_BEARER_TOKEN, BLUESKY_TOKEN and MASTODON_TOKEN. It
-    also works where an event loop is running, as in a notebook.
+    The targets are the authors of posts with one of the `terms`, or the `seeds` (a list of ids, or any
+    table that `load` reads), or else accounts from the platform's stream. The arguments are the options of
+    `geoloc crawl`, and None is an option's default. Tokens are read from X_BEARER_TOKEN, BLUESKY_TOKEN and
+    MASTODON_TOKEN. It also works where an event loop is running, as in a notebook.
 
     Returns one row. For the whole folder: finished `targets`, `spent_usd`, and the accounts `passed_over`
     and `opted_out`, by reason. For this run: why it `stopped`, and its `requests`, `posts`, `profiles`,
@@ -76,7 +79,8 @@ def crawl(
         budget,
         base_url=base_url or None,
         server=server or None,
-        seeds=None if seeds is None else tuple(read_ids(seeds)),
+        seeds=None if seeds is None else _seeds(seeds, fields),
+        profiles_only=profiles_only or None,
         rules=_each(rule),
         terms=_each(terms),
         search_pages=search_pages,
@@ -97,6 +101,19 @@ def crawl(
     budget = None if replay else budget
     run = Crawl(settings, Path(out), budget, max_requests, record, replay, Patience(timeout_seconds=timeout))
     return pd.DataFrame([run.run()])
+
+
+def _seeds(
+    given: File | pd.DataFrame | Iterable[object], fields: Mapping[str, str] | None
+) -> tuple[str, ...]:
+    """A table's authors as loading reads them, so that the crawl joins it. Or else a list of ids."""
+    authors: dict[str, None] = {}
+    if isinstance(given, str | PathLike | pd.DataFrame) and str(given) != "-":
+        table = given if isinstance(given, pd.DataFrame) else Path(given)
+        for cells, users in rows_with_users(table, fields=fields):
+            if cells.attrs["kind"] != "edges":
+                authors |= dict.fromkeys(users.dropna().tolist())
+    return tuple(authors or read_ids(given))
 
 
 def _each(texts: str | Iterable[str]) -> tuple[str, ...] | None:

@@ -1,9 +1,11 @@
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from geoloc.cli.etl_options import Fields, named_fields
 from geoloc.cli.options import Json
 
 _ENDINGS = {
@@ -29,8 +31,15 @@ def crawl(
         Option(metavar="N", help="With --term: the most pages of past posts from each search. Default: 10."),
     ] = None,
     seeds: Annotated[
-        Path | None, Option(metavar="FILE", help="The targets, one id a line, in place of the stream.")
+        Path | None,
+        Option(
+            metavar="FILE", help="The targets: one id a line, or the authors of any table that `etl` reads."
+        ),
     ] = None,
+    field: Fields = None,
+    profiles_only: Annotated[
+        bool, Option("--profiles-only", help="Fetch only the seeds' profiles, for their bios and opt-outs.")
+    ] = False,
     rule: Annotated[
         list[str] | None,
         Option(
@@ -110,6 +119,8 @@ def crawl(
         terms=term or (),
         search_pages=search_pages,
         seeds=seeds,
+        fields=named_fields(field),
+        profiles_only=profiles_only,
         rule=rule or (),
         stream_minutes=stream_minutes,
         server=server,
@@ -135,7 +146,10 @@ def crawl(
     elif json:
         print(table.iloc[0].to_json())
     else:
-        print(_summary(table.iloc[0]), file=sys.stderr)
+        print(_summary(table.iloc[0], profiles_only), file=sys.stderr)
+        if profiles_only and seeds:
+            command = shlex.join(["geoloc", "locate", str(seeds), str(out), "--out", "located.csv"])
+            print(f"Next, load the profiles beside the table:\n  {command}", file=sys.stderr)
 
 
 def _forecast(row: Any) -> str:
@@ -148,11 +162,10 @@ def _forecast(row: Any) -> str:
     )
 
 
-def _summary(row: Any) -> str:
-    lines = [
-        f"{row.targets:,} targets are done. This run made {row.requests:,} requests "
-        f"and stored {row.posts:,} posts and {row.profiles:,} profiles."
-    ]
+def _summary(row: Any, profiles_only: bool) -> str:
+    done = "" if profiles_only else f"{row.targets:,} targets are done. "
+    posts = "" if profiles_only else f"{row.posts:,} posts and "
+    lines = [f"{done}This run made {row.requests:,} requests and stored {posts}{row.profiles:,} profiles."]
     for title, counts in (
         ("Passed over", row.passed_over),
         ("Opted out", row.opted_out),

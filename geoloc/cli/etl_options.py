@@ -65,17 +65,21 @@ _SAME_NAME = (
 )  # fmt: skip
 
 
-def load_arguments(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The keyword arguments of `geoloc.load`, from a command's options by name."""
+def named_fields(pairs: list[str] | None) -> dict[str, str] | None:
     fields = {}
-    for pair in options["field"] or ():
+    for pair in pairs or ():
         name, equals, column = pair.partition("=")
         if not equals:
             raise UsageError(f"--field takes NAME=COLUMN, such as text=body, not '{pair}'.")
         fields[name.strip()] = column
+    return fields or None
+
+
+def load_arguments(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The keyword arguments of `geoloc.load`, from a command's options by name."""
     return {
         **{name: options[name] for name in _SAME_NAME},
-        "fields": fields or None,
+        "fields": named_fields(options["field"]),
         "languages": options["lang"] or (),
         "text": not options["no_text"],
     }

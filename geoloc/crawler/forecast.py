@@ -34,12 +34,12 @@ def forecast(adapter: Adapter) -> list[dict[str, object]]:
     stream_cost = adapter.price("stream").of(round(stream_seconds * adapter.stream_margin_posts))
     search, rows = _search_effort(adapter), []
     for case, worst in (("typical", False), ("at most", True)):
-        each = effort(adapter, worst)
+        each = _profile_effort(adapter, seeds) if settings.profiles_only else effort(adapter, worst)
         rows.append(
             {
                 "case": case,
                 "targets": targets,
-                "requests": ceil(search.requests + targets * each.requests),
+                "requests": ceil(round(search.requests + targets * each.requests, 6)),
                 "hours": round((search.seconds + stream_seconds + targets * each.seconds) / 3600, 2),
                 "cost_usd": (search.cost + targets * each.cost) / PER_USD,
                 "stream_usd_at_most": stream_cost / PER_USD,
@@ -58,6 +58,14 @@ def _search_effort(adapter: Adapter) -> Effort:
     seconds += lookups * adapter.polite_seconds[adapter.lookup_request(["1"]).bucket]
     cost = adapter.price("search").of(posts) + adapter.price("profiles").of(posts)
     return Effort(len(searches) * pages + lookups, seconds, cost)
+
+
+def _profile_effort(adapter: Adapter, seeds: list[tuple[str, str]]) -> Effort:
+    """Of looking up one of the seeds."""
+    sizes = [adapter.page_sizes["profiles" if kind == "id" else "handles"] for kind, _ in seeds]
+    requests = sum(1 / size for size in sizes) / len(seeds)
+    seconds = requests * adapter.polite_seconds[adapter.lookup_request(["1"]).bucket]
+    return Effort(requests, seconds, adapter.price("profiles").each)
 
 
 def target_wants(adapter: Adapter) -> dict[Listed, int]:

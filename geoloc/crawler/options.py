@@ -35,6 +35,8 @@ def settings_for(platform: Platform, replay: Path | None, budget: float | None, 
     defaults: dict[str, Any] = {"leafs": adapter.default_leafs, "max_pages": adapter.default_pages}
     settings = Settings(platform=platform, **defaults | given)
     _check_together(settings)
+    if settings.profiles_only and (unused := sorted(given.keys() & {"depth", "leafs", "max_pages"})):
+        raise UsageError(f"--profiles-only reads no lists, so it takes no --{unused[0].replace('_', '-')}.")
     if "search_pages" in given and not settings.terms:
         raise UsageError("--search-pages goes with --term.")
     if budget is not None and not adapter.billed:
@@ -63,6 +65,8 @@ def _check_together(settings: Settings) -> None:
     if settings.seeds and (settings.terms or settings.rules):
         option = "--term" if settings.terms else "--rule"
         raise UsageError(f"{option} and --seeds both say who the targets are: pass one of them.")
+    if settings.profiles_only and not settings.seeds:
+        raise UsageError("--profiles-only needs --seeds, such as a table of posts.")
     if settings.server and settings.platform == "x":
         raise UsageError(
             "--server is for Mastodon and Bluesky; --base-url names another address for X's API."

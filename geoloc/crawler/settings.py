@@ -16,6 +16,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     base_url: str | None = None
     server: str | None = None
     seeds: tuple[str, ...] | None = None
+    profiles_only: bool = False
     rules: tuple[str, ...] = ()
     terms: tuple[str, ...] = ()
     search_pages: int = 10

@@ -41,8 +41,22 @@ class Stages:
         """Returns why the crawl ended."""
         if self._settings.seeds is None:
             await self._find_targets()
+            await self._crawl_targets()
+        elif self._settings.profiles_only:
+            await self._collect.profiles(await self._seed_accounts(self._settings.max_targets))
         else:
-            await self._queue_seeds()
+            self._frontier.add_targets(await self._seed_accounts())
+            await self._crawl_targets()
+        if self._collect.failure:
+            raise TransientError(
+                f"{self._collect.postponed:,} request(s) kept failing ({self._collect.failure}); "
+                "the rest is saved, and running this again retries them."
+            )
+        if self._settings.seeds is None and not self._frontier.count_targets():
+            log.warning("No account was found that is fit to be a target: give it more --stream-minutes.")
+        return self._fetcher.transport.finish()
+
+    async def _crawl_targets(self) -> None:
         may_grow = self._settings.depth or self._frontier.candidates(1)
         known = None if may_grow else self._frontier.count_targets()
         total = min(filter(None, (known, self._settings.max_targets)), default=None)
@@ -52,14 +66,6 @@ class Stages:
                 advance(await self._crawl(wave))
             while (new := await self._start_wave()) is not None:
                 advance(await self._crawl(new))
-        if self._collect.failure:
-            raise TransientError(
-                f"{self._collect.postponed:,} request(s) kept failing ({self._collect.failure}); "
-                "the rest is saved, and running this again retries them."
-            )
-        if self._settings.seeds is None and not self._frontier.count_targets():
-            log.warning("No account was found that is fit to be a target: give it more --stream-minutes.")
-        return self._fetcher.transport.finish()
 
     async def _find_targets(self) -> None:
         # A replay goes through search, stream and waves in this order, so a recording never goes back.
@@ -72,15 +78,15 @@ class Stages:
         while self._settings.terms and await self._promote_candidates():
             pass
 
-    async def _queue_seeds(self) -> None:
-        seeds = self._adapter.seeds()
+    async def _seed_accounts(self, most: int | None = None) -> list[str]:
+        seeds = self._adapter.seeds()[:most]
         await self._collect.handles(name for kind, name in seeds if kind == "handle")
         found = [
             one for kind, name in seeds for one in ([name] if kind == "id" else self._frontier.alias(name))
         ]
         if unknown := found.count(None):
             log.warning(f"{unknown:,} of the seeds name no account.")
-        self._frontier.add_targets(filter(None, found))
+        return list(filter(None, found))
 
     def _wave_size(self, number: int) -> int:
         """As many targets as the budget is sure to cover, so that money never runs out on many at once."""
