@@ -11,6 +11,8 @@ from typing import Any, TypeAlias, get_args
 import pandas as pd
 from msgspec.structs import replace
 
+from geoloc.api.guesses import Sheet, load_guesses, read_sheet
+from geoloc.api.opening import ensure_places
 from geoloc.errors import UsageError
 from geoloc.etl import pipeline
 from geoloc.etl.filters import make_filters
@@ -38,6 +40,7 @@ def load(
     profiles: Tables = None,
     checkins: Tables = None,
     geotext: Tables = None,
+    guesses: Sheet | None = None,
     home_source: HomesFrom | None = None,
     min_geotags: int | None = None,
     max_spread_miles: float | None = None,
@@ -57,7 +60,8 @@ def load(
     Mastodon is recognised, and so is a table, by its columns. `fields`, such as `{"text": "Beitrag"}`, names
     the columns that are not, and `encoding` is for text that is not UTF-8. `homes` and the five after it say
     what a table holds; each takes a file, a DataFrame or a list of them. What is already loaded is skipped,
-    so after an interruption, call it again.
+    so after an interruption, call it again. `guesses` is a table of `user_id`, `place` and perhaps
+    `confidence`: where a person or a language model thinks that users live.
 
     A home is the median of at least `min_geotags` (3) geotags, unless their median distance from it is over
     `max_spread_miles` (50). `home_source` is "geotags", "profiles" or "both"; by default profiles serve only
@@ -83,12 +87,17 @@ def load(
     filters = make_filters(since, until, languages, geotagged_only, text)
     rules = _checked(source=home_source, min_geotags=min_geotags, max_spread_miles=max_spread_miles)
     geocoding = _geocoding(prefer, overrides)
+    guessed = None if guesses is None else read_sheet(guesses, "guesses", encoding)
     if not (named or Path(db).exists()):
         raise UsageError("There is nothing to load: name a dump or a table.")
 
     options = pipeline.Options(filters, rules, geocoding, workers, scheduler)
     with open_study(db, create=True) as study:
-        return _ledger(study, pipeline.run(study, named, options))
+        outcomes = pipeline.run(study, named, options)
+        if guessed is not None:
+            load_guesses(study, guessed)
+            ensure_places(study)
+        return _ledger(study, outcomes)
 
 
 def listed(given: Any) -> list[Any]:

@@ -28,7 +28,7 @@ from geoloc.tables.writing import check_writable, write_parts
 log = logging.getLogger(__name__)
 
 File = str | PathLike[str]
-_OTHER_FILES = ("homes", "edges", "posts", "profiles", "checkins", "geotext", "overrides")
+_OTHER_FILES = ("homes", "edges", "posts", "profiles", "checkins", "geotext", "overrides", "guesses")
 
 
 def locate(

@@ -10,12 +10,16 @@ from geoloc.study.file import Study
 
 @contextmanager
 def open_study(path: str | PathLike[str], write: bool = False) -> Iterator[Study]:
-    """A study that has just been migrated gets its `user_places` first."""
     with file.open_study(path, write) as study:
-        if study.settings.needs_places:
-            from geoloc.answers.stored_places import refresh_places
-
-            with study.transaction():
-                refresh_places(study)
-                study.settings.needs_places = False
+        ensure_places(study)
         yield study
+
+
+def ensure_places(study: Study) -> None:
+    """Make `user_places`, if a migration or new guesses have left it empty."""
+    if study.settings.needs_places:
+        from geoloc.answers.stored_places import refresh_places
+
+        with study.transaction():
+            refresh_places(study)
+            study.settings.needs_places = False

@@ -34,6 +34,7 @@ def etl(
     profiles: shared.Profiles = None,
     checkins: shared.Checkins = None,
     geotext: shared.GeoText = None,
+    guesses: shared.Guesses = None,
     home_source: shared.HomesFrom = None,
     min_geotags: shared.MinGeotags = None,
     max_spread_miles: shared.MaxSpread = None,

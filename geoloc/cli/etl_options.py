@@ -31,6 +31,10 @@ Posts = Annotated[list[Path] | None, _table("A table of user_id, with text or la
 Profiles = Annotated[list[Path] | None, _table("A table of user_id, with location, handle and so on.")]
 Checkins = Annotated[list[Path] | None, _table("Check-ins in SNAP's form.")]
 GeoText = Annotated[list[Path] | None, _table("The GeoText corpus, by user or by post.")]
+Guesses = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A table of user_id, place and perhaps confidence, by a person or a model."),
+]
 HomesFrom = Annotated[
     Literal["geotags", "profiles", "both"] | None,
     Option(help="Learn from these homes alone. By default, hybrid learns from every kind."),
@@ -62,6 +66,7 @@ NoText = Annotated[bool, Option("--no-text", help="Keep neither the words of pos
 _SAME_NAME = (
     "encoding", "homes", "edges", "posts", "profiles", "checkins", "geotext", "home_source", "min_geotags",
     "max_spread_miles", "prefer", "overrides", "since", "until", "geotagged_only", "workers", "scheduler",
+    "guesses",
 )  # fmt: skip
 
 

@@ -54,6 +54,7 @@ def locate(
     profiles: etl.Profiles = None,
     checkins: etl.Checkins = None,
     geotext: etl.GeoText = None,
+    guesses: etl.Guesses = None,
     home_source: etl.HomesFrom = None,
     min_geotags: etl.MinGeotags = None,
     max_spread_miles: etl.MaxSpread = None,

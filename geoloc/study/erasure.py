@@ -41,7 +41,8 @@ def erase(study: Study, keys: Ints, up_to: Ints) -> None:
         study, lambda ties: goes(ties["source"], ties["seen_at"]) | goes(ties["target"], ties["seen_at"])
     )
     drop_copies(connection, lambda _, copies: goes(copies["user"], copies["seen_at"]))
-    connection.execute(f"DELETE FROM home_facts WHERE user {AMONG}", listed)
+    for table in ("home_facts", "guess_facts"):
+        connection.execute(f"DELETE FROM {table} WHERE user {AMONG}", listed)
 
     vanished = [as_list(np.setdiff1d(keys, np.concatenate(remaining)))]
     for table, column in (("names", "user"), ("follow_lists", "user"), ("handles", "key")):

@@ -94,8 +94,12 @@ class Study:
         if not self.settings.unfinished:
             self.settings.unfinished = True
             self.settings.revision += 1
-            for table in _ANSWERS:
-                self.connection.execute(f"DELETE FROM {table}")
+            self.clear_answers()
+
+    def clear_answers(self) -> None:
+        """Remove the scores, the estimates and the places that rest on them."""
+        for table in _ANSWERS:
+            self.connection.execute(f"DELETE FROM {table}")
 
     def corpus(self) -> Corpus:
         return Corpus(**{field.name: self._array(field.name) for field in fields(Corpus)})

@@ -104,7 +104,10 @@ def apply_deletions(study: Study) -> None:
         f"""INSERT OR IGNORE INTO notices SELECT {Notice.DELETE_POST}, post, 0 FROM post_facts
         WHERE alias NOT NULL AND alias IN ({deleted})"""
     )
-    connection.execute(f"DELETE FROM post_facts WHERE EXISTS ({deleted} AND subject = post)")
+    gone = f"FROM post_facts WHERE EXISTS ({deleted} AND subject = post)"
+    if study.value("SELECT 1 FROM guess_facts"):  # A model's guess may rest on such a post.
+        connection.execute(f"DELETE FROM guess_facts WHERE model <> '' AND user IN (SELECT user {gone})")
+    connection.execute(f"DELETE {gone}")
     # Only a record with a hashed key can be a follow.
     records = read_array(connection.execute(f"{deleted} AND subject < 0"), "i8")["subject"]
     if len(records):

@@ -68,6 +68,7 @@ def version_2(db: Database) -> None:
 
 @migrations()
 def version_3(db: Database) -> None:
+    _run(db, "version_3_guesses.sql")
     db.execute("PRAGMA user_version = 3")
 
 

@@ -45,7 +45,7 @@ class Settings:
     needs_vacuum = _Setting(bool, False)
     """Something was erased, and the file has not been rewritten since."""
     needs_places = _Setting(bool, False)
-    """The study was migrated, and `user_places` is yet to be made."""
+    """The study was migrated or got guesses, and `user_places` is yet to be made."""
     merged_row = _Setting(int, 0)
     """Posts after this row may still be repeats."""
     simulated = _Setting(bool, False)
