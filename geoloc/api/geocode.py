@@ -37,8 +37,9 @@ def geocode(
     `encoding` is that of a file that is not in UTF-8 or UTF-16.
 
     The columns are `text`, `kind` ("city", "region", "country" or "none"), `name`, `geonames_id`, `country`,
-    `admin1`, `lat`, `lon`, `confidence`, `alternatives`, `is_point` (the string held coordinates), `county`,
-    `metro` and `region_name`. A kept column with one of these names gets the prefix `input_`.
+    `iso_code`, `admin1`, `lat`, `lon`, `confidence`, `alternatives`, `is_point` (the string held
+    coordinates), `county`, `metro` and `region_name`. A kept column with one of these names gets the prefix
+    `input_`.
 
     `prefer` names the study area, whose places win over their namesakes: "US", "Ontario", "Lyon".
     `overrides` maps strings to a place's name or GeoNames id, or to None for no place; as a table, it has the

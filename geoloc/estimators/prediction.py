@@ -17,7 +17,7 @@ from geoloc.progress import progress
 from geoloc.schemas.corpus import HomeSource
 from geoloc.schemas.user_places import Estimated
 
-TOWN_COLUMNS = ["name", "geonames_id", "country", "admin1", "lat", "lon"]
+TOWN_COLUMNS = ["name", "geonames_id", "country", "iso_code", "admin1", "lat", "lon"]
 USERS_AT_ONCE = 50_000
 
 

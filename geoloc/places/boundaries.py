@@ -1,7 +1,7 @@
 """Counties, US metro areas, regions and countries: their codes, names, populations, towns and polygons.
 
 The areas of towns are stored, so shapely is imported only for polygons and for the areas of other points.
-`python -m scripts.make_boundaries` makes the data.
+`scripts.make_boundaries` and `scripts.make_counties` make the data.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from geoloc.arrays import Floats, Ints
+from geoloc.iso_codes import iso_codes
 from geoloc.places import sources
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.store import Strings
@@ -25,19 +26,22 @@ LEVELS = ("county", "metro", "region", "country")
 US_COUNTIES = sources.DATA / "us_counties.tsv.gz"
 COUNTRY_POPULATIONS = sources.DATA / "country_populations.tsv.gz"
 TOWN_AREAS = sources.DATA / "town_areas.npz"
+STAND_INS = sources.DATA / "stand_in_counties.npz"
 COUNTY_POLYGONS = sources.DATA / "county_polygons.npz"
+OTHER_COUNTY_POLYGONS = sources.DATA / "other_county_polygons.npz"
 REGION_POLYGONS = sources.DATA / "region_polygons.npz"
 
 VINTAGES = {
     "county": "US counties have the Census Bureau's boundaries and FIPS codes of 2016, and its population "
     "estimates for July 2020. Connecticut has since replaced its eight counties by nine planning regions, "
-    "and Valdez-Cordova in Alaska (02261) has been split into 02063 and 02066. Other counties are GeoNames'.",
+    "and Valdez-Cordova in Alaska (02261) has been split into 02063 and 02066. Other counties are GeoNames' "
+    "second-level divisions. Where it gives a town none, the town's city or region stands in for one.",
     "metro": "Metro areas are the Metropolitan Statistical Areas of September 2018 in the 50 states and DC, "
     "with the Census Bureau's population estimates for July 2020. The revision of July 2023 changed some "
     "codes and member counties.",
-    "region": "Regions have GeoNames' codes. US states have the Census Bureau's boundaries of 2016 and its "
-    "population estimates for July 2020. Other boundaries are Natural Earth's at 1:10 million, and are "
-    "approximate where GeoNames divides a country more finely.",
+    "region": "Regions are GeoNames' first-level divisions, with ISO 3166-2 codes. US states have the Census "
+    "Bureau's boundaries of 2016 and its population estimates for July 2020. Other boundaries are Natural "
+    "Earth's at 1:10 million, and are approximate where GeoNames divides a country more finely.",
     "country": "Countries have ISO 3166 codes and GeoNames' populations. Boundaries are Natural Earth's at "
     "1:10 million, and the Census Bureau's for the US. Disputed land goes with its towns in GeoNames.",
 }
@@ -81,6 +85,21 @@ class Areas:
         return areas
 
     @cached_property
+    def key(self) -> NDArray[np.object_]:
+        """What tells each area from all others of its level, such as US.TX.48453. Codes alone repeat."""
+        if self.level not in ("county", "region"):
+            return self.code
+        level, above = ("region", self.region) if self.level == "county" else ("country", self.country)
+        parts = zip(boundaries(level).key[above], self.code, strict=True)
+        return np.array([f"{outer}.{code or ''}" for outer, code in parts], object)
+
+    @cached_property
+    def iso_code(self) -> NDArray[np.object_]:
+        """Each area's own ISO 3166-2 code, or None. Most regions have one, and some countries' counties."""
+        codes = iso_codes() if self.level in ("county", "region") else {}
+        return np.array([codes.get(key) for key in self.key], object)
+
+    @cached_property
     def polygons(self) -> NDArray[Any]:
         """A shapely geometry for each area, or None. They are wound and cut at 180° as GeoJSON asks."""
         return self._load_polygons()
@@ -90,7 +109,8 @@ class Areas:
 def boundaries(level: str) -> Areas:
     """The areas of one of `LEVELS`. Regions and countries have the positions that the gazetteer gives them.
 
-    So have counties, and those that only the Census Bureau lists come last.
+    So have counties. After them come those that only the Census Bureau lists, and then the cities and regions
+    that stand in for one, so that every town has a county.
     """
     return {"county": _counties, "metro": _metros, "region": _regions, "country": _countries}[level]()
 
@@ -129,23 +149,27 @@ def us_counties() -> UsCounties:
 def _counties() -> Areas:
     places, us = gazetteer(), us_counties()
     added = int(np.count_nonzero(us.geonames_id == 0))
+    with np.load(STAND_INS) as stored:
+        stand_ins = dict(stored)
 
-    def with_us(listed: NDArray[Any], in_us: NDArray[Any]) -> NDArray[Any]:
-        values = np.concatenate([listed, np.zeros(added, listed.dtype)])
+    def joined(listed: NDArray[Any], in_us: NDArray[Any], standing_in: NDArray[Any]) -> NDArray[Any]:
+        values = np.concatenate([listed, np.zeros(added, listed.dtype), standing_in.astype(listed.dtype)])
         values[us.county] = in_us
         return values
 
     of_town = places.county.astype(np.int32)
     with np.load(TOWN_AREAS) as stored:
         of_town[places.find(stored["us_towns"])] = us.county[stored["us_county"]]
-    region = _containing(of_town, places.region, len(places.county_code) + added)
-    region[us.county] = us.region
+    of_town[places.find(stand_ins["towns"])] = stand_ins["county"]
+    code = joined(_all(places.county_code), us.fips, stand_ins["code"])
+    region, population = _containing(of_town, places.region, len(code)), np.full(len(code), np.nan)
+    region[us.county], population[us.county] = us.region, us.population
     return _built_in(
         "county",
-        code=with_us(_all(places.county_code), us.fips),
-        name=with_us(_all(places.county_name), us.name),
-        population=with_us(np.full(len(places.county_code), np.nan), us.population),
-        geonames_id=with_us(places.county_geonames_id, us.geonames_id),
+        code=code,
+        name=joined(_all(places.county_name), us.name, stand_ins["name"]),
+        population=population,
+        geonames_id=joined(places.county_geonames_id, us.geonames_id, stand_ins["geonames_id"]),
         region=region,
         country=look_up(_country_of_regions(), region),
         of_town=of_town,
@@ -224,29 +248,39 @@ def _areas_at(level: str, lat: Floats, lon: Floats) -> Ints:
 
 
 def _polygons(level: str) -> NDArray[Any]:
-    """Only US counties and other regions are stored. The rest are made of those."""
-    from geoloc.places.polygons import join_polygons
+    """Only counties and the regions outside the US are stored. The rest are made of those."""
+    from geoloc.places.polygons import join_polygons, load_polygons
 
-    counties, regions = _stored_polygons()
+    counties, regions = boundaries("county"), boundaries("region")
     if level == "county":
-        return counties
+        # These are only drawn. They are too rough to tell a point's county better than its nearest town does.
+        others = load_polygons(OTHER_COUNTY_POLYGONS)
+        others |= {f"{key}.{key}": whole for key, whole in zip(regions.key, _region_polygons(), strict=True)}
+        pairs = zip(counties.key, _us_county_polygons(), strict=True)
+        return np.array([others.get(key, in_us) for key, in_us in pairs], object)
     if level == "metro":
-        return join_polygons(counties, metro_of_counties(), len(boundaries(level)))
+        return join_polygons(_us_county_polygons(), metro_of_counties(), len(boundaries(level)))
     if level == "region":
-        states = join_polygons(counties, boundaries("county").region, len(regions))
-        return np.where(np.isin(np.arange(len(regions)), us_counties().region), states, regions)
-    return join_polygons(boundaries("region").polygons, _country_of_regions(), len(boundaries(level)))
+        states = join_polygons(_us_county_polygons(), counties.region, len(regions))
+        return np.where(np.isin(np.arange(len(regions)), us_counties().region), states, _region_polygons())
+    return join_polygons(regions.polygons, _country_of_regions(), len(boundaries(level)))
 
 
 @cache
-def _stored_polygons() -> tuple[NDArray[Any], NDArray[Any]]:
+def _us_county_polygons() -> NDArray[Any]:
     from geoloc.places.polygons import load_polygons
 
-    by_fips, by_code = load_polygons(COUNTY_POLYGONS), load_polygons(REGION_POLYGONS)
-    counties = np.full(len(boundaries("county")), None, object)
-    counties[us_counties().county] = [by_fips[fips] for fips in us_counties().fips]
-    codes = zip(boundaries("country").code[_country_of_regions()], boundaries("region").code, strict=True)
-    return counties, np.array([by_code.get(f"{country}.{region or ''}") for country, region in codes], object)
+    by_fips, polygons = load_polygons(COUNTY_POLYGONS), np.full(len(boundaries("county")), None, object)
+    polygons[us_counties().county] = [by_fips[fips] for fips in us_counties().fips]
+    return polygons
+
+
+@cache
+def _region_polygons() -> NDArray[Any]:
+    from geoloc.places.polygons import load_polygons
+
+    by_key = load_polygons(REGION_POLYGONS)
+    return np.array([by_key.get(key) for key in boundaries("region").key], object)
 
 
 @cache
@@ -256,7 +290,9 @@ def _search() -> "BoundarySearch":
     with np.load(TOWN_AREAS) as stored:
         is_misplaced = np.isin(gazetteer().geonames_id, stored["misplaced_towns"])
     counties = boundaries("county")
-    return BoundarySearch(*_stored_polygons(), counties.region, counties.of_town, is_misplaced)
+    return BoundarySearch(
+        _us_county_polygons(), _region_polygons, counties.region, counties.of_town, is_misplaced
+    )
 
 
 @cache

@@ -5,6 +5,9 @@ beside a town that they put in the wrong place, the town decides. A point just o
 polygon, and one far out at sea to the areas of the nearest town.
 """
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 import shapely
 
@@ -24,25 +27,29 @@ class BoundarySearch:
 
     Args:
         counties: The polygon of each county in the US, and None for the others.
-        regions: The polygon of each region outside the US, and None for the others.
+        load_regions: Gives the polygon of each region outside the US, and None for the others.
         region_of_county: For each county.
         county_of_town: For each town.
-        is_misplaced: Whether `regions` put each town at sea, or in another region than its own.
+        is_misplaced: Whether the regions' polygons put each town at sea, or in another region than its own.
     """
 
     def __init__(
         self,
         counties: Polygons,
-        regions: Polygons,
+        load_regions: Callable[[], Polygons],
         region_of_county: Ints,
         county_of_town: Ints,
         is_misplaced: Bools,
     ) -> None:
-        self._counties, self._regions = PolygonFinder(counties), PolygonFinder(regions)
+        self._counties, self._load_regions = PolygonFinder(counties), load_regions
         # A last entry, so that county -1 lies in region -1.
         self._region_of_county = np.append(region_of_county, np.int32(-1))
         self._states = np.unique(region_of_county[~shapely.is_missing(counties)])
         self._county_of_town, self._is_misplaced = county_of_town, is_misplaced
+
+    @cached_property
+    def _regions(self) -> PolygonFinder:
+        return PolygonFinder(self._load_regions())
 
     def counties_and_regions(self, lat: Floats, lon: Floats) -> tuple[Ints, Ints]:
         """A point's county lies in its region."""
@@ -70,7 +77,7 @@ class BoundarySearch:
         region[off_others] = self._regions.nearest(lat[off_others], lon[off_others], _OFFSHORE_DEGREES)
         region = np.where(region < 0, places.region[town], region)
 
-        # Counties outside the US have no polygons: a point is in that of its region's nearest town.
+        # Outside the US, a point is in the county of its region's nearest town.
         if (across := (places.region[town] != region) & (county < 0)).any():
             town[across] = _nearest_in_region(lat[across], lon[across], region[across])
         return np.where(county < 0, self._county_of_town[town], county), region

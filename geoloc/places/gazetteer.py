@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from geoloc.arrays import Floats, Ints
+from geoloc.iso_codes import iso_codes
 from geoloc.places import sources
 from geoloc.places.geometry import unit_vectors
 from geoloc.places.store import Arrays, Index, Strings
@@ -58,6 +59,14 @@ class Gazetteer:
     def __len__(self) -> int:
         return len(self.lat)
 
+    @cached_property
+    def region_iso_code(self) -> NDArray[np.object_]:
+        """Each region's ISO 3166-2 code, or None. A last None stands for region -1."""
+        country = np.zeros(len(self.region_code), int)
+        country[self.region] = self.country
+        keys = (f"{self.country_code[its]}.{self.region_code[at]}" for at, its in enumerate(country.tolist()))
+        return np.array([*map(iso_codes().get, keys), None], object)
+
     def nearest(self, lat: ArrayLike, lon: ArrayLike) -> Ints:
         """The nearest town to each point, be it only a neighbourhood. -1 for a missing point."""
         points = unit_vectors(np.asarray(lat, float), np.asarray(lon, float))
@@ -94,6 +103,7 @@ class Gazetteer:
                 "name": _text(self.name, distinct),
                 "geonames_id": self.geonames_id[distinct],
                 "country": _text(self.country_code, country),
+                "iso_code": pd.Series(self.region_iso_code[region], dtype="str"),
                 "admin1": _text(self.region_code, region),
                 "lat": self.lat[distinct],
                 "lon": self.lon[distinct],

@@ -1,6 +1,5 @@
 """Polygons in longitude and latitude: storing them compactly, and finding the one that holds a point."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -73,19 +72,22 @@ class PolygonFinder:
     def nearest(self, lat: Floats, lon: Floats, max_degrees: float) -> Ints:
         """For points outside every polygon, the nearest one, or -1 if none is within `max_degrees`."""
         found = np.full(len(lat), -1, np.int32)
-        if len(lat):
-            tree, polygon = self._borders
-            point, stretch = tree.query_nearest(shapely.points(lon, lat), max_degrees, all_matches=False)
+        points = shapely.points(lon, lat)
+        # The borders of the whole world take longer to index than a study's few points offshore to find.
+        reach = shapely.box(*(self._boxes + np.array([-1, -1, 1, 1]) * max_degrees).T) if len(lat) else []
+        near = np.unique(shapely.STRtree(reach).query(points)[1])
+        if len(near):
+            tree, polygon = self._borders(near)
+            point, stretch = tree.query_nearest(points, max_degrees, all_matches=False)
             found[point] = polygon[stretch]
         return found
 
-    @cached_property
-    def _borders(self) -> tuple[Any, Ints]:
+    def _borders(self, parts: Ints) -> tuple[Any, Ints]:
         """Short stretches of border, to which distances are quicker to measure than to whole polygons."""
-        rings, part = shapely.get_rings(self._parts, return_index=True)
+        rings, part = shapely.get_rings(self._parts[parts], return_index=True)
         points, ring = shapely.get_coordinates(rings, return_index=True)
         ends = np.cumsum(shapely.get_num_coordinates(rings))
         firsts = np.r_[0, ends[:-1]]
         starts = np.flatnonzero((np.arange(len(points)) - firsts[ring]) % _EDGES_IN_STRETCH == 0)
         corners = np.minimum(starts[:, None] + np.arange(_EDGES_IN_STRETCH + 1), ends[ring[starts], None] - 1)
-        return shapely.STRtree(shapely.linestrings(points[corners])), self._polygon[part[ring[starts]]]
+        return shapely.STRtree(shapely.linestrings(points[corners])), self._polygon[parts[part[ring[starts]]]]

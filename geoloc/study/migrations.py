@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import msgpack
 from sqlite_utils import Database, Migrations
 
+from geoloc.iso_codes import iso_codes
 from geoloc.study.columns import column_chunks
 from geoloc.study.facts import PROFILE_COPY, PROFILE_FIELDS, PROFILE_NUMBERS, PROFILE_TEXTS, TIE
 
@@ -69,7 +70,14 @@ def version_2(db: Database) -> None:
 @migrations()
 def version_3(db: Database) -> None:
     _run(db, "version_3_guesses.sql")
+    _run(db, "version_3_codes.sql")
+    _list_region_codes(db)
     db.execute("PRAGMA user_version = 3")
+
+
+def _list_region_codes(db: Database) -> None:
+    rows = ((*key.split("."), code) for key, code in iso_codes().items() if key.count(".") == 1)
+    db.conn.executemany("INSERT INTO region_codes VALUES (?, ?, ?)", rows)
 
 
 def _date_ties(db: Database) -> None:

@@ -19,7 +19,8 @@ from tests.studies import query
 
 LAYOUTS = Path(__file__).parents[2] / "fixtures" / "layouts"
 LEVELS = ("town", "county", "metro", "region", "country")
-PLACE = ("source", "town", "geonames_id", "lat", "lon", "county", "metro", "admin1", "region_name", "country")
+PLACE = ("source", "town", "geonames_id", "lat", "lon", "county", "metro")
+PLACE += ("iso_code", "admin1", "region_name", "country")
 HOME = [*(f"home_{name}" for name in PLACE), *(f"home_{level}_confidence" for level in LEVELS)]
 POSTS = """\
 user_id,text,location,protected,label,followers
@@ -60,6 +61,7 @@ def test_every_row_comes_back_unchanged_with_its_place(cli):
     assert located[0][6:] == HOME
     rows = read("located.csv")
     assert rows["home_town"].tolist() == ["Austin", "", "", "", "Austin", "", ""]
+    assert rows["home_iso_code"].tolist()[:6] == ["US-TX", "US-ME", "", "", "US-TX", ""]
     assert rows["home_admin1"].tolist()[:6] == ["TX", "ME", "", "", "TX", ""]
     assert rows.loc[0, ["home_county", "home_source"]].tolist() == ["48453", "profile"]
     assert (rows.loc[[2, 3, 5], HOME] == "").all(axis=None)

@@ -11,7 +11,8 @@ from geoloc.study.estimates import stored_predictions
 from geoloc.study.file import open_study
 from tests.studies import query
 
-COLUMNS = ["user_id", "name", "geonames_id", "country", "admin1", "lat", "lon", "method", "confidence"]
+COLUMNS = ["user_id", "name", "geonames_id", "country", "iso_code", "admin1", "lat", "lon"]
+COLUMNS += ["method", "confidence"]
 READERS = {
     "csv": pd.read_csv,
     "jsonl": lambda path: pd.read_json(path, lines=True),

@@ -45,6 +45,7 @@ def test_a_row_for_every_line_in_order(cli, strings):
         "name": "Portland",
         "geonames_id": 4975802,
         "country": "US",
+        "iso_code": "US-ME",
         "admin1": "ME",
         "lat": 43.65737,
         "lon": -70.2589,

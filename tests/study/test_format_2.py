@@ -31,6 +31,13 @@ def test_every_public_row_survives():
         assert frame("study.db", f"select * from {name}")[rows.columns].equals(rows), name
 
 
+def test_its_stored_answers_gain_official_codes():
+    geoloc.export("study.db", "country")
+    for view in ("user_places", "estimates"):
+        rows = frame("study.db", f"select * from {view} where country = 'US' and admin1 not null")
+        assert len(rows) and (rows["iso_code"] == "US-" + rows["admin1"]).all()
+
+
 def test_its_scores_are_still_reported():
     assert any("medoid" in table.to_csv() for table in geoloc.report("study.db", "report.html").values())
 

@@ -22,6 +22,7 @@ PLACE_FIELDS = {
     "name": "str",
     "geonames_id": "Int64",
     "country": "str",
+    "iso_code": "str",
     "admin1": "str",
     "lat": "float64",
     "lon": "float64",
@@ -75,6 +76,7 @@ def describe(places: Ints) -> Columns:
         "name": _or_none(np.select(is_level, own_names), distinct >= 0),
         "geonames_id": _or_none(geonames_id, geonames_id > 0),
         "country": towns.country_code.take(country),
+        "iso_code": towns.region_iso_code[region],
         "admin1": towns.region_code.take(region),
         "lat": _or_none(index.lat[distinct], distinct >= 0),
         "lon": _or_none(index.lon[distinct], distinct >= 0),
@@ -111,8 +113,8 @@ def list_alternatives(places: Ints) -> NDArray[np.object_]:
 @cache
 def _areas() -> Index:
     """Each town's county and metro area. Reading them from `boundaries` would take longer than one string."""
-    sources = (*SOURCES, boundaries.US_COUNTIES, boundaries.TOWN_AREAS, Path(boundaries.__file__))
-    return Index("areas", sources, _build_areas)
+    data = (boundaries.US_COUNTIES, boundaries.TOWN_AREAS, boundaries.STAND_INS)
+    return Index("areas", (*SOURCES, *data, Path(boundaries.__file__)), _build_areas)
 
 
 def _build_areas() -> Arrays:

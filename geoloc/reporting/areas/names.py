@@ -32,6 +32,9 @@ def describe_rows(areas: Areas | None, rows: Rows) -> pd.DataFrame:
         table["geonames_id"] = _positive(ids[area], named)
         table["country"] = _text(boundaries("country").code, rows.country)
     if level in ("town", "county", "region"):
+        table["iso_code"] = _text(boundaries("region").iso_code, rows.region)
+        if areas is not None:  # A county that has a code of its own, as in France, goes by that.
+            table["iso_code"] = _text(areas.iso_code, area).fillna(table["iso_code"])
         table["admin1"] = _text(boundaries("region").code, rows.region)
     if level in ("town", "county"):
         table["region_name"] = _text(boundaries("region").name, rows.region)
