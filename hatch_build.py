@@ -13,8 +13,13 @@ from pathlib import Path
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 INDEXES = "geoloc/places/data/indexes"
-# Geocoding one string opens every index.
-BUILD = "from geoloc.places.geocoder import Geocoder; Geocoder().locate(['Paris']).columns()"
+# Opens every index.
+BUILD = """
+from geoloc.places.geocoder import Geocoder
+from geoloc.places.prose_index import index
+Geocoder().locate(["Paris"]).columns()
+index()
+"""
 
 
 class IndexBuilder(BuildHookInterface):

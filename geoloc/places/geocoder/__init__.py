@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING
 
 from geoloc.places.geocoder.engine import Geocoder
 from geoloc.places.geocoder.free_text import FoundPlaces, find_places
+from geoloc.places.geocoder.locations import location_places
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["FoundPlaces", "Geocoder", "find_places", "geocode_strings"]
+__all__ = ["FoundPlaces", "Geocoder", "find_places", "geocode_strings", "location_places"]
 
 
 def geocode_strings(texts: Sequence[str]) -> "pd.DataFrame":

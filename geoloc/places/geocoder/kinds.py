@@ -37,6 +37,8 @@ class Form(IntFlag):
     FLAG = 4
     POSTCODE = 8
     HOMONYM = 16
+    ALIAS = 32  # what few call the town: a former name, say, or one in a foreign script
+    COLLEGE = 64
 
 
 # The weight of a name that can qualify another but means nothing alone, such as the "MI" of "Monza (MI)".

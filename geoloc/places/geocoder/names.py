@@ -12,11 +12,11 @@ from geoloc.places.geocoder.spelling import Keys
 from geoloc.places.store import Arrays, Index, Strings
 
 _HERE = Path(__file__).parent
-_SOURCES = (
+SOURCES = (
     *gazetteer.SOURCES,
     sources.AREA_NAMES,
     sources.US_POSTCODES,
-    *sorted(sources.VOCABULARY.glob("*.toml")),
+    *(sources.VOCABULARY / f"{name}.toml" for name in ("areas", "countries", "towns", "words")),
     *sorted((_HERE / "indexing").glob("*.py")),
     _HERE / "spelling.py",
     _HERE / "kinds.py",
@@ -36,7 +36,7 @@ class Names:
     """
 
     def __init__(self, index: Index) -> None:
-        self._keys: Keys = index["keys"]
+        self.keys: Keys = index["keys"]
         self.zipf: Floats = index["zipf"]
         # Few sets of roles occur, so a byte for each of the many phrases can point to its set.
         self._role_set: Ints = index["role_set"]
@@ -52,6 +52,9 @@ class Names:
         self.level: Ints = index["level"]
         self.level_start: Ints = index["level_start"]
         self.within: Ints = index["within"]
+        # The first four columns of `within`, with each area in its own, and its share of the world's weight.
+        self.areas: Ints = index["areas"]
+        self.share: Floats = index["share"]
         self.answer: Ints = index["answer"]
         self.answer_share: Floats = index["answer_share"]
         self.lat: Floats = index["lat"]
@@ -64,7 +67,7 @@ class Names:
 
     def find(self, keys: Keys) -> Ints:
         """The phrase with each key, or 0."""
-        return _search(self._keys, keys)
+        return _search(self.keys, keys)
 
     def roles(self, phrases: Ints) -> Ints:
         """The `Role` flags of each phrase."""
@@ -72,7 +75,7 @@ class Names:
 
     def area(self, places: Ints, level: Level) -> Ints:
         """The gazetteer's number for what each place is, or lies in, at a level. -1 if there is none."""
-        area = np.where(self.level[places] == level, places, self.within[places, level])
+        area = self.areas[places, level]
         return np.where(area < 0, -1, area - self.level_start[level])
 
     def count_senses(self, phrases: Ints) -> Ints:
@@ -108,4 +111,4 @@ def _build() -> Arrays:
 @cache
 def names() -> Names:
     """The names, mapped from their index."""
-    return Names(Index("names", _SOURCES, _build))
+    return Names(Index("names", SOURCES, _build))

@@ -58,13 +58,13 @@ _PLAIN = str.maketrans(
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]")
 
 _LETTER_BASE = 0x9E3779B97F4A7C15
-_WORD_BASE = np.uint64(0xD1342543DE82EF95)
-_POWERS = np.array([pow(_LETTER_BASE, n, 1 << 64) for n in range(MAX_LETTERS)], np.uint64)
+WORD_BASE = np.uint64(0xD1342543DE82EF95)
+POWERS = np.array([pow(_LETTER_BASE, n, 1 << 64) for n in range(MAX_LETTERS)], np.uint64)
 _INVERSE_POWERS = np.array([pow(_LETTER_BASE, -n, 1 << 64) for n in range(MAX_LETTERS)], np.uint64)
 
 
 @cache
-def _spaced(character: str) -> str:
+def spaced(character: str) -> str:
     """A character with spaces around it if it is a gap or a letter of an unspaced script."""
     if character in _PUNCTUATION:
         return _PUNCTUATION[character]
@@ -83,20 +83,19 @@ def _spaced(character: str) -> str:
 
 
 def _with_spaces(text: str) -> str:
-    """`_spaced` for every character. Bytes are translated five times as fast as `str.translate` allows."""
+    """`spaced` for every character. Bytes are translated five times as fast as `str.translate` allows."""
     plain = text.encode(errors="surrogatepass").translate(_ASCII_SPACING, _ASCII_DROPPED)
     for mark in b",|>&\n":
-        plain = plain.replace(bytes([mark]), _spaced(chr(mark)).encode())
+        plain = plain.replace(bytes([mark]), spaced(chr(mark)).encode())
     pieces = _NOT_ASCII.split(plain.decode(errors="surrogatepass"))
-    pieces[1::2] = map(_spaced, pieces[1::2])
+    pieces[1::2] = map(spaced, pieces[1::2])
     return "".join(pieces)
 
 
 _NOT_ASCII = re.compile("([^\0-\x7f])")
-_ASCII_DROPPED = bytes(code for code in range(128) if not _spaced(chr(code)))
+_ASCII_DROPPED = bytes(code for code in range(128) if not spaced(chr(code)))
 _ASCII_SPACING = bytes(
-    code if code > 127 or chr(code) in "&\n" else ord(_spaced(chr(code)).strip() or " ")
-    for code in range(256)
+    code if code > 127 or chr(code) in "&\n" else ord(spaced(chr(code)).strip() or " ") for code in range(256)
 )
 
 
@@ -170,7 +169,7 @@ def split_words(texts: Sequence[str]) -> Words:
 
 def _terms(words: Sequence[str]) -> Keys:
     letters = np.array(words, f"U{MAX_LETTERS}").view(np.uint32).reshape(-1, MAX_LETTERS)
-    return np.asarray(letters * _POWERS)
+    return np.asarray(letters * POWERS)
 
 
 def word_keys(words: Sequence[str]) -> Keys:
@@ -180,7 +179,7 @@ def word_keys(words: Sequence[str]) -> Keys:
 
 def extend_keys(phrases: Keys, next_words: Keys) -> Keys:
     """The keys of phrases that have grown by a word."""
-    return phrases * _WORD_BASE + next_words
+    return phrases * WORD_BASE + next_words
 
 
 class Cuts:

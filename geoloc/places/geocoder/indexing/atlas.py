@@ -1,5 +1,6 @@
 """One numbering of towns, counties, regions and countries, with what lies within what."""
 
+import unicodedata
 from collections import defaultdict
 
 import msgspec
@@ -53,6 +54,7 @@ class Atlas:
         self.country = [self.towns[town].countrycode if town >= 0 else "" for town in self.main_town.tolist()]
         settings = read_vocabulary("countries")
         self.within = self._within(settings["territories"])
+        self._scripts = {script: phrases(codes) for script, codes in settings["scripts"].items()}
         self._is_district = places.parent != np.arange(len(places))
         self.people = self._people()
         self.weight = self._weights(settings["presence"])
@@ -74,6 +76,10 @@ class Atlas:
         column = self._areas[:, self.level[area]]
         return next((town for town in self._named.get(fold(name), ()) if column[town] == area), None)
 
+    def is_written_in(self, country: str, letter: str) -> bool:
+        """Whether a country writes its names in the script of a letter that is not Latin."""
+        return country in self._scripts.get(unicodedata.name(letter, "").partition(" ")[0], ())
+
     def arrays(self) -> Arrays:
         """What the geocoder needs to know about each place."""
         places = self._places
@@ -81,10 +87,14 @@ class Atlas:
         lat = np.degrees(np.arctan2(centre[:, 2], np.hypot(centre[:, 0], centre[:, 1])))
         lon = np.degrees(np.arctan2(centre[:, 1], centre[:, 0]))
         answer, answer_share = self._answers()
+        areas = self.within[:, : len(Level)].copy()
+        areas[np.arange(len(areas)), self.level] = np.arange(len(areas))
         return {
             "level": self.level,
             "level_start": self.level_start,
             "within": self.within.astype(np.int32),
+            "areas": areas.astype(np.int32),
+            "share": (10**self.weight / (10 ** self.weight[self.level == Level.COUNTRY]).sum()).astype("f4"),
             "answer": answer.astype(np.int32),
             "answer_share": answer_share.astype(np.float32),
             "lat": np.append(places.lat, lat[len(places) :].round(3)),

@@ -94,18 +94,19 @@ def town_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
             ) != spelling:
                 yield Sense(joined, at, weight - _RUN_TOGETHER, support, origin=Origin.OTHER)
         if is_notable and (short := variants.short_town_name(name)) != name:
-            yield Sense(short, at, weight - _SHORTENED, support, _form(short), Origin.SHORT)
+            yield Sense(short, at, weight - _SHORTENED, support, _form(short) | Form.ALIAS, Origin.SHORT)
         for other in town.alternatenames:
             if not _LATIN.search(other):
                 if len(other) > 1 and not other.isascii() and not _KANA.fullmatch(other):
-                    yield Sense(other, at, weight - _RESPELLED, support, origin=Origin.SCRIPT)
+                    form = 0 if atlas.is_written_in(town.countrycode, other[0]) else Form.ALIAS
+                    yield Sense(other, at, weight - _RESPELLED, support, form, Origin.SCRIPT)
                     for inflected in variants.inflections(other) if support else ():
-                        yield Sense(inflected, at, weight - _SHORTENED, support, origin=Origin.SCRIPT)
+                        yield Sense(inflected, at, weight - _SHORTENED, support, form, Origin.SCRIPT)
                     if is_notable and (short := variants.short_town_name(other)) != other:
-                        yield Sense(short, at, weight - _RUN_TOGETHER, support, origin=Origin.SCRIPT)
+                        yield Sense(short, at, weight - _RUN_TOGETHER, support, form, Origin.SCRIPT)
             elif other.isupper():
                 if len(other) == 3 and support:
-                    yield Sense(other, at, weight - _AIRPORT_CODE, 0, Form.CODE, Origin.AIRPORT)
+                    yield Sense(other, at, weight - _AIRPORT_CODE, 0, Form.CODE | Form.ALIAS, Origin.AIRPORT)
             elif other != name and len(other) > 2 and not other.islower():
                 is_similar = fold(other[:2]) == fold(name[:2]) or other in name
                 loss = _SIMILAR_NAME if is_similar else _UNRELATED_NAME
@@ -114,7 +115,7 @@ def town_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
                     at,
                     weight - loss,
                     support,
-                    _form(other),
+                    _form(other) | Form.ALIAS * (fold(other) not in fold(name)),
                     Origin.OTHER if is_similar else Origin.UNRELATED,
                 )
 
@@ -214,6 +215,8 @@ def _of_kind(kind: str, sense: Sense, variants: Variants) -> list[Sense]:
         return [district._replace(name=name + number) for number in _POSTCODE_DISTRICTS]
     if kind == "telephone_prefixes":
         return [sense._replace(weight=_TELEPHONE_WEIGHT, support=0, form=Form.POSTCODE)]
+    if kind == "universities":
+        sense = sense._replace(form=Form.COLLEGE)
     if kind == "districts":
         sense = sense._replace(weight=_NICKNAME_WEIGHTS[0])
     if kind.startswith("qualifying"):

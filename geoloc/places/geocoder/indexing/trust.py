@@ -66,6 +66,7 @@ def doubt_words(table: pd.DataFrame, atlas: Atlas, lexicon: Lexicon) -> pd.DataF
         [case for case, _ in changes], [by for _, by in changes], 0.0
     )
     table.loc[words.index[is_trusted], "origin"] = Origin.NATIVE
+    table.loc[words.index[is_trusted], "form"] &= ~int(Form.ALIAS)
     return table[table["weight"] >= QUALIFIER_ONLY]
 
 
