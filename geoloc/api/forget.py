@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from geoloc.answers.post_places import ensure_post_places
 from geoloc.errors import InputError, UsageError
 from geoloc.etl.erase.from_crawl import purge_crawl
 from geoloc.etl.erase.from_study import Forgetting
 from geoloc.etl.finishing import finish
 from geoloc.etl.read.files import is_crawl
+from geoloc.study import post_places
 from geoloc.study.file import open_study
 from geoloc.tables import read_ids
 
@@ -40,6 +42,7 @@ def forget(
 
     with open_study(db, loading=True) as study:
         finish(study)
+        had_mentions = post_places.is_filled(study)
         forgetting = Forgetting(study, ids)
         for folder in folders:
             from geoloc.crawler import forget_accounts
@@ -48,6 +51,7 @@ def forget(
             purge_crawl(folder, forgetting.names)
         forgetting.erase()
         finish(study)
+        ensure_post_places(study, asked=had_mentions)
 
     frame = pd.DataFrame({"user_id": ids, "found": forgetting.found, "posts": forgetting.posts})
     frame.attrs["still_held_by"] = [

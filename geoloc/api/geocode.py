@@ -1,4 +1,4 @@
-"""`geoloc.geocode`: profile strings to places."""
+"""`geoloc.geocode`: profile strings, or the names in running text, to places."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from geoloc import tables
 from geoloc.errors import InputError, UsageError
 from geoloc.places.geocoder import Geocoder
+from geoloc.places.geocoder.describing import PLACE_FIELDS, describe
+from geoloc.places.geocoder.engine import storable
 from geoloc.places.geocoder.lines import geocode_lines, read_lines
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ def geocode(
     source: "str | PathLike[str] | Iterable[str | None] | pd.DataFrame",
     column: str | None = None,
     *,
+    mentions: bool = False,
     keep: Sequence[str] = (),
     prefer: str | Sequence[str] = (),
     overrides: Overrides = None,
@@ -41,6 +44,9 @@ def geocode(
     coordinates), `county`, `metro` and `region_name`. A kept column with one of these names gets the prefix
     `input_`.
 
+    With `mentions`, the strings are running text, such as posts, and there is a row for each place that each
+    names, with its words in `mention`. `kind` may then be "county". The index says which input a row is from.
+
     `prefer` names the study area, whose places win over their namesakes: "US", "Ontario", "Lyon".
     `overrides` maps strings to a place's name or GeoNames id, or to None for no place; as a table, it has the
     columns `text` and `place`. `nominatim` or `photon` is the address of your own server, which is asked
@@ -51,12 +57,34 @@ def geocode(
     keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
     cells, kept = _read(source, column, keep, encoding)
     texts = cells.where(cells.notna(), "").map(str).tolist()
-    places = _geocoder(prefer, overrides, nominatim, photon, rate).table(texts).set_axis(cells.index)
+    if mentions and (nominatim or photon):
+        raise UsageError("A server is asked only about profile strings, so it cannot serve --mentions.")
+    geocoder = _geocoder(prefer, overrides, nominatim, photon, rate)
+    places = _mentions(geocoder, texts) if mentions else geocoder.table(texts)
+    rows = places.index
     if kept is None:
-        return places
+        return places.set_axis(cells.index[rows])
     taken = {*places.columns, *keep}
     kept = kept.rename(columns=lambda name: _unused(name, taken) if name in places.columns else name)
-    return pd.concat([kept, places], axis="columns")
+    return pd.concat([kept.iloc[rows].set_axis(rows), places], axis="columns").set_axis(cells.index[rows])
+
+
+def _mentions(geocoder: Geocoder, texts: list[str]) -> "pd.DataFrame":
+    """Indexed by the position of each row's text."""
+    import pandas as pd
+
+    from geoloc.places.finder import named_places
+
+    found = named_places(texts, geocoder.favour)
+    whole = [texts[at] for at in found.text.tolist()]
+    words = [text[a:b] for text, a, b in zip(whole, found.start.tolist(), found.stop.tolist(), strict=True)]
+    for at, place in enumerate(map(geocoder.override, words)):
+        if place is not None:
+            found.place[at], found.confidence[at] = place, 1
+    columns: dict[str, Any] = describe(found.place) | {"confidence": found.confidence.astype(float).round(2)}
+    columns |= {"text": storable(whole), "mention": words}
+    kinds = {"text": "str", "mention": "str"} | {f: kind for f, kind in PLACE_FIELDS.items() if f in columns}
+    return pd.DataFrame(columns, found.text, list(kinds), object).astype(kinds)[found.place >= 0]
 
 
 def _unused(name: str, taken: set[str]) -> str:

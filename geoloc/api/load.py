@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, get_args
 import pandas as pd
 from msgspec.structs import replace
 
+from geoloc.answers.post_places import ensure_post_places
 from geoloc.api.guesses import Sheet, load_guesses, read_sheet
 from geoloc.api.opening import ensure_places
 from geoloc.errors import UsageError
@@ -51,6 +52,7 @@ def load(
     languages: str | Iterable[str] = (),
     geotagged_only: bool = False,
     text: bool = True,
+    mentions: bool | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
@@ -70,6 +72,8 @@ def load(
 
     The filters keep posts from `since` on, from before `until`, in `languages`, or with a geotag, and
     `text=False` keeps none of their words. Every load into one study must give the same filters.
+
+    The view `post_places` is filled for a study of up to 100,000 posts, unless `mentions` says otherwise.
 
     Returns the ledger of this call, a row for each file: `path`, `option`, `skipped`, `lines`, and of those
     how many were `loaded`, `notices`, `blank` or `rejected`; `bad_records` inside lines that loaded; and any
@@ -97,6 +101,8 @@ def load(
         if guessed is not None:
             load_guesses(study, guessed)
             ensure_places(study)
+        if mentions is not False:
+            ensure_post_places(study, asked=bool(mentions))
         return _ledger(study, outcomes)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from geoloc.cli import etl_options as shared
 from geoloc.cli.options import Db, Json, Scheduler, Workers
@@ -45,6 +45,10 @@ def etl(
     lang: shared.Languages = None,
     geotagged_only: shared.GeotaggedOnly = False,
     no_text: shared.NoText = False,
+    mentions: Annotated[
+        bool | None,
+        Option(help="Find the places that posts name, for post_places. Default: up to 100,000 posts."),
+    ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -58,7 +62,7 @@ def etl(
     options = shared.load_arguments(locals())
     from geoloc.api.load import load
 
-    ledger = load(inputs or [], db=db, **options)
+    ledger = load(inputs or [], db=db, mentions=mentions, **options)
     counts = {name: int(ledger[name].sum()) for name in _COUNTS}
     summary = {
         "ledger": counts,

@@ -19,6 +19,9 @@ def geocode(
     column: Annotated[
         str | None, Option(metavar="NAME", help="FILE is a table, and this column holds the strings.")
     ] = None,
+    mentions: Annotated[
+        bool, Option("--mentions", help="The strings are posts: give a row for each place that each names.")
+    ] = False,
     keep: Annotated[
         list[str] | None, Option(metavar="NAME", help="Copy this column of the table too. May be repeated.")
     ] = None,
@@ -52,9 +55,9 @@ def geocode(
     ] = None,
     rate: Annotated[float, Option(metavar="N", help="The most requests a second to that server.")] = 1.0,
 ) -> None:
-    """Turn profile strings into towns, regions or countries.
+    """Turn profile strings into towns, regions or countries, or find the places that posts name.
 
-    Gives a row for every input row, in order. Works offline unless you name a server.
+    Without --mentions, gives a row for every input row, in order. Works offline unless you name a server.
     """
     from geoloc.api.geocode import geocode, stream
     from geoloc.tables import check_writable, write_table
@@ -70,8 +73,10 @@ def geocode(
     }
     kind = format and format.value
     check_writable(out, kind, keep=filter(None, (path, overrides)))
-    if column is None and not keep and out is None:
+    if column is None and not keep and out is None and not mentions:
         sys.stdout.buffer.writelines(stream(path, kind or "csv", **settings))
         sys.stdout.buffer.flush()
     else:
-        write_table(geocode(path or Path("-"), column, keep=keep or (), **settings), out, kind)
+        write_table(
+            geocode(path or Path("-"), column, mentions=mentions, keep=keep or (), **settings), out, kind
+        )

@@ -71,6 +71,7 @@ def version_2(db: Database) -> None:
 def version_3(db: Database) -> None:
     _run(db, "version_3_guesses.sql")
     _run(db, "version_3_codes.sql")
+    _run(db, "version_3_post_places.sql")
     _list_region_codes(db)
     db.execute("PRAGMA user_version = 3")
 

@@ -21,11 +21,12 @@ from geoloc.places.geocoder.found import Cue, FoundPlaces
 from geoloc.places.geocoder.names import names
 from geoloc.places.prose_index import index
 
-__all__ = ["Cue", "FoundPlaces", "Setting", "find_places"]
+__all__ = ["Cue", "FoundPlaces", "Setting", "find_places", "named_places"]
 
 _TEXTS_AT_ONCE = 20_000
 _WORTH_THREADS = 5_000
 _MAX_NAMESAKES = 4
+_LIKELY = 0.5
 
 
 def find_places(
@@ -64,6 +65,13 @@ def find_places(
         named["cue"].copy(),
         chosen["is_qualifier"].copy(),
     )
+
+
+def named_places(posts: Iterable[str], preferred: Floats | None = None) -> FoundPlaces:
+    """The first mention of each place that each post more likely than not names."""
+    found = find_places(posts, preferred=preferred)
+    found = found[found.confidence >= _LIKELY]
+    return found[np.sort(np.unique(found.text << 32 | found.place, return_index=True)[1])]
 
 
 def _spot(texts: Iterable[str], setting: Setting) -> Records:

@@ -34,8 +34,8 @@ PLACE_FIELDS = {
     "region_name": "str",
 }
 Columns = dict[str, NDArray[Any]]
-# By level, with the last for no place. A county is never an answer.
-_KINDS = np.array(["city", None, "region", "country", "none"], object)
+# By level, with the last for no place. Only running text gives a county.
+_KINDS = np.array(["city", "county", "region", "country", "none"], object)
 _AREA_LEVELS = ("county", "metro")
 
 
@@ -62,14 +62,13 @@ def describe(places: Ints) -> Columns:
     index, towns = names(), gazetteer()
     distinct, row = np.unique(places, return_inverse=True)
     level = np.where(distinct < 0, -1, index.level[distinct])
-    town, region, country = (
-        np.where(distinct < 0, -1, index.area(distinct, at))
-        for at in (Level.TOWN, Level.REGION, Level.COUNTRY)
-    )
-    is_level = [level == Level.TOWN, level == Level.REGION, level == Level.COUNTRY]
+    town, county, region, country = (np.where(distinct < 0, -1, index.area(distinct, at)) for at in Level)
+    is_level = [level == each for each in Level]
     region_name = towns.region_name.take(region)
-    own_names = [towns.name.take(town), region_name, towns.country_name.take(country)]
-    ids = [towns.geonames_id[town], towns.region_geonames_id[region], towns.country_geonames_id[country]]
+    county_name = towns.county_name.take(np.where(level == Level.COUNTY, county, -1))
+    own_names = [towns.name.take(town), county_name, region_name, towns.country_name.take(country)]
+    ids = [towns.geonames_id[town], towns.county_geonames_id[county]]
+    ids += [towns.region_geonames_id[region], towns.country_geonames_id[country]]
     geonames_id = np.select(is_level, ids)
     columns = {
         "kind": _KINDS[level],
@@ -82,6 +81,10 @@ def describe(places: Ints) -> Columns:
         "lon": _or_none(index.lon[distinct], distinct >= 0),
         "region_name": region_name,
     }
+    if (is_county := level == Level.COUNTY).any():
+        # A county has the codes of its largest town.
+        counties, largest = np.unique(towns.county, return_index=True)
+        town[is_county] = largest[np.searchsorted(counties, county[is_county])]
     for area in _AREA_LEVELS:
         columns[area] = Strings(_areas(), f"{area}_code").take(boundaries.look_up(_areas()[area], town))
     return {field: values[row] for field, values in columns.items()}

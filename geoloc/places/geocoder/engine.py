@@ -1,7 +1,7 @@
 """The geocoder: the user's overrides, then coordinates, then names, then the user's server."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -58,8 +58,8 @@ class Geocoder:
         self._names = names()
         self._server = server
         # The study area is itself read as a name, with nothing favoured yet.
-        self._favour: Floats | None = None
-        self._favour = self._study_area(prefer) if prefer else None
+        self.favour: Floats | None = None
+        self.favour = self._study_area(prefer) if prefer else None
         self._overrides = self._resolve(overrides)
 
     def locate(self, texts: Sequence[str], advance: Callable[[int], None] | None = None) -> Results:
@@ -69,7 +69,7 @@ class Geocoder:
         is_answered = is_point.copy()
         if self._overrides:
             for at, text in enumerate(texts):
-                if (place := self._overrides.get(_override_key(text))) is not None:
+                if (place := self.override(text)) is not None:
                     answers.set(at, place, 1.0)
                     is_answered[at] = True
         if self._server:
@@ -87,16 +87,18 @@ class Geocoder:
         with progress("Geocoding", len(distinct), "strings") as advance:
             columns = self.locate(distinct, advance).columns()
         table = pd.DataFrame(columns, dtype=object).astype(PLACE_FIELDS)
-        # Arrow cannot hold half of a surrogate pair, which JSON can.
-        storable = [text.encode(errors="replace").decode() for text in distinct]
-        table.insert(0, "text", pd.Series(storable, dtype="str"))
+        table.insert(0, "text", pd.Series(storable(distinct), dtype="str"))
         return table.take(codes).reset_index(drop=True)
+
+    def override(self, text: str) -> int | None:
+        """The place that the user gives for a string, -1 if they say that it is none, or else None."""
+        return self._overrides.get(_override_key(text)) if self._overrides else None
 
     def _read_names(self, texts: Sequence[str], advance: Callable[[int], None] | None = None) -> Answers:
         answers = Answers.empty(len(texts))
 
         def answer(part: slice, mentions: Mentions) -> int:
-            choose(answers[part], mentions, score_readings(mentions, self._names), self._favour, self._names)
+            choose(answers[part], mentions, score_readings(mentions, self._names), self.favour, self._names)
             return len(texts[part])
 
         for count in map_batches(answer, texts, self._names):
@@ -173,6 +175,11 @@ class Geocoder:
             if resolved.setdefault(_override_key(text), place) != place:
                 raise InputError(f"The overrides give {text!r} two different places.")
         return resolved
+
+
+def storable(texts: Iterable[str]) -> list[str]:
+    """Arrow cannot hold half of a surrogate pair, which JSON can."""
+    return [text.encode(errors="replace").decode() for text in texts]
 
 
 def _override_key(text: str) -> str:
