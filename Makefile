@@ -15,7 +15,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 # Installs from a wheel and a git URL, with the lowest allowed versions and with the newest Python on the PATH.
-# Also runs against Prism and Bluesky's servers: see docs/crawling.md.
+# Also runs against Prism and Bluesky's servers: see docs/crawling.md. And llama.cpp's: see docs/ask.md.
 test-optional: .venv/installed
 	$(BIN)/pytest -q -rs -m optional
 

@@ -15,6 +15,7 @@ from geoloc.errors import GeolocError, NotEnoughDataError
 from geoloc.progress import show_progress
 
 if TYPE_CHECKING:
+    from geoloc.api.ask import ask
     from geoloc.api.check_estimator import check_estimator
     from geoloc.api.crawl import crawl
     from geoloc.api.demo import demo
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from geoloc.api.locate import locate
     from geoloc.api.predict import predict
     from geoloc.api.report import report
+    from geoloc.api.sample import sample
     from geoloc.api.simulate import simulate
     from geoloc.estimators.contract import Estimates, Estimator, Range
     from geoloc.features.evidence import Evidence
@@ -37,6 +39,7 @@ __all__ = [
     "GeolocError",
     "NotEnoughDataError",
     "Range",
+    "ask",
     "check_estimator",
     "crawl",
     "demo",
@@ -48,6 +51,7 @@ __all__ = [
     "locate",
     "predict",
     "report",
+    "sample",
     "show_progress",
     "simulate",
 ]

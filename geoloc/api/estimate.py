@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from geoloc.api.evidence import read_evidence, read_words
+from geoloc.api.guesses import Sheet
 from geoloc.api.method_options import MethodOptions, UserList, listed_users
 from geoloc.api.opening import open_study
 from geoloc.api.prediction_tables import PredictionTables, by_user, read_predictions
+from geoloc.api.truth import score_truth
 from geoloc.arrays import Bools, Ints
 from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.estimators.evaluation.folds import (
@@ -47,6 +49,7 @@ def estimate(
     methods: Method | Sequence[Method] | Mapping[str, Method] = (),
     *,
     predictions: PredictionTables = (),
+    truth: Sheet | None = None,
     protocol: str | None = None,
     folds: int | None = None,
     test_users: UserList | None = None,
@@ -69,6 +72,7 @@ def estimate(
             Default: all that the data supports. `majority` is always added.
         predictions: Other tools' answers to score: tables of `user_id`, `lat`, `lon` and perhaps
             `confidence`. Files are named after their stems, and DataFrames by the keys of a dict.
+        truth: A filled-in `sample`. The study's places are scored against it, and no method is tested.
         protocol: `mcgee` or `cheng`: that paper's methods, and any `methods`, under its settings.
         folds: Cross-validate among the test users. Default: five, or hide them all at once where
             `test_users` or different sources set them apart from the training users. The default stops early
@@ -86,8 +90,14 @@ def estimate(
             process, on every core.
 
     Returns:
-        A row of scores for each method. `attrs["evaluation"]` holds all that `--json` prints.
+        A row of scores for each method. `attrs["evaluation"]` holds all that `--json` prints. With `truth`,
+        a row for each source and level.
     """
+    if truth is not None:
+        tables = read_predictions(predictions, taken=set())
+        if methods or tables or without or protocol or folds or test_users is not None:
+            raise UsageError("--truth scores the places that `predict` gave, so choose the method there.")
+        return score_truth(db, truth)
     named, paper = by_name(methods), None if protocol is None else protocol_named(protocol)
     if paper:
         if train_source or test_source or locate_contacts != "homes":

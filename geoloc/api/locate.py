@@ -36,6 +36,8 @@ def locate(
     out: File | None = None,
     db: File | None = None,
     pseudonymise: bool = False,
+    ask: str | None = None,
+    model: str | None = None,
     seed: int = 0,
     return_rows: bool = True,
     **options: Any,
@@ -48,6 +50,7 @@ def locate(
         out: Also write a .csv, .tsv, .jsonl or .parquet file, which its owner alone can read.
         db: Keep the study in this file, for `export` and `report`. By default it is removed afterwards.
         pseudonymise: Replace each cell that could name someone by a hash keyed with $GEOLOC_PSEUDONYM_KEY.
+        ask, model: A server and a language model on it, to ask about the unplaced authors as `ask` does.
         seed: The same seed gives the same places.
         return_rows: False only writes `out`, for rows that do not fit in memory.
         options: Those of `load`, such as `fields={"text": "body"}` or `edges="follows.csv"`.
@@ -66,10 +69,19 @@ def locate(
         raise UsageError(f"`locate` reads each input twice, so save {pipe.name} as a file first.")
     contents = [each.content for each in found]
     key = pseudonym_key() if pseudonymise else None
+    if ask or model:
+        from geoloc.api import ask as asking
+
+        asking.chat_with(ask, model)
+        if db is None:
+            log.warning("The model's answers are not kept: with --db, another run would not ask again.")
     _check_out(out, db, [*contents, *(one for name in _OTHER_FILES for one in listed(options.get(name)))])
 
     with temporary_study() if db is None else nullcontext(Path(db)) as path:
+        if db is None:  # Nothing will read the places that posts name.
+            options.setdefault("mentions", False)
         ledger = load(named, db=path, **options)
+        asked = asking.ask(path, ask, model).iloc[0].to_dict() if ask and model else None
         try:
             workers, scheduler = options.get("workers"), options.get("scheduler")
             predict(path, seed=seed, workers=workers, scheduler=scheduler, return_rows=False)
@@ -100,6 +112,7 @@ def locate(
         **homes.summary(),
         **loading,
         "opted_out": ledger.attrs["opted_out"],
+        "asked": asked,
         "kept": hider.kept() if hider else {},
         "accuracy": next(iter(expected), None),
     }

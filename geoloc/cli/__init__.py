@@ -19,6 +19,8 @@ COMMANDS = (
     "geocode",
     "estimate",
     "predict",
+    "ask",
+    "sample",
     "report",
     "export",
     "forget",

@@ -1,7 +1,7 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -41,6 +41,9 @@ def estimate(
         list[Path] | None,
         Option(metavar="FILE", help="Also score another tool's table of user_id, lat and lon. Repeatable."),
     ] = None,
+    truth: Annotated[
+        Path | None, Option(metavar="FILE", help="Score the study's places against this filled-in `sample`.")
+    ] = None,
     protocol: Annotated[
         Paper | None, Option(help="Run that paper's methods under its own settings, and print its table.")
     ] = None,
@@ -76,6 +79,7 @@ def estimate(
         db,
         method or (),
         predictions=predictions or (),
+        truth=truth,
         protocol=protocol and protocol.value,
         folds=folds,
         test_users=test_users,
@@ -90,7 +94,14 @@ def estimate(
         workers=workers,
         scheduler=scheduler,
     )
-    if as_json:
+    if truth:
+        print(scores.to_json(orient="records") if as_json else _coded_table(scores))
+    elif as_json:
         print(json.dumps(scores.attrs["evaluation"]))
     else:
         print_evaluation(scores.attrs["evaluation"])
+
+
+def _coded_table(scores: Any) -> str:
+    title = "Against the coded sample, with 95% intervals. A town is right within 25 miles."
+    return f"{title}\n{scores.to_string(index=False, float_format='{:.1%}'.format)}"

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from geoloc.cli import etl_options as etl
+from geoloc.cli.ask import asking_lines
 from geoloc.cli.etl import table_lines
 from geoloc.cli.options import Scheduler, Seed, Workers
 
@@ -46,6 +47,10 @@ def locate(
             help="Replace each cell that could name someone by a hash keyed with $GEOLOC_PSEUDONYM_KEY.",
         ),
     ] = False,
+    ask: Annotated[
+        str | None, Option(metavar="URL", help="Ask a language model on this server, as `ask` does.")
+    ] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="The model to ask.")] = None,
     field: etl.Fields = None,
     encoding: etl.Encoding = None,
     homes: etl.Homes = None,
@@ -78,7 +83,8 @@ def locate(
     arguments = etl.load_arguments(locals())
     from geoloc.api.locate import locate as run
 
-    rows = run(files, out=out, db=db, pseudonymise=pseudonymise, seed=seed, return_rows=False, **arguments)
+    arguments |= {"pseudonymise": pseudonymise, "ask": ask, "model": model, "seed": seed}
+    rows = run(files, out=out, db=db, return_rows=False, **arguments)
     lines = [*table_lines(rows.attrs["tables"]), *_summary(rows.attrs["summary"], out, db)]
     print(*lines, sep="\n", file=sys.stderr if str(out) == "-" else sys.stdout)
 
@@ -99,6 +105,8 @@ def _summary(summary: dict[str, Any], out: Path, db: Path | None) -> Iterator[st
         yield f"{_counted(filtered, 'post')} left out by the filters, as is any with no date or language."
     for reason, count in summary["opted_out"].items():
         yield f"{_counted(count, 'account')} left out for opting out: {reason}."
+    if summary["asked"]:
+        yield from asking_lines(summary["asked"])
     if kept := summary["kept"]:
         yield "Every column holds pseudonyms, except for what is kept in these:"
         yield from (f"  {column}: {what}" for column, what in kept.items())

@@ -1,19 +1,14 @@
 """Fetching lists and profiles for many accounts at once, and never what the frontier already has."""
 
-import asyncio
 import math
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from geoloc.crawler.fetcher import Fetcher
-from geoloc.crawler.http.transport import UnansweredError
 from geoloc.crawler.platforms.base import Listed, Page
+from geoloc.crawler.requester import Job
 from geoloc.crawler.state.frontier import Profile
-from geoloc.errors import TransientError
-from geoloc.progress import progress
 
-Job = Callable[[], Awaitable[None]]
-_OUTAGE_JOBS = 10
 _SPARE_ENTRIES = 20
 
 
@@ -21,10 +16,6 @@ class Collector:
     def __init__(self, fetcher: Fetcher) -> None:
         self._fetcher, self._adapter = fetcher, fetcher.adapter
         self._journal, self._frontier = fetcher.journal, fetcher.journal.frontier
-        self.postponed = 0
-        """Jobs that could not be done in this run."""
-        self.failure: str | None = None
-        self._failed_in_a_row = 0
 
     async def lists(self, step: str, accounts: Sequence[str], wanted: dict[Listed, int]) -> None:
         """Read each list of each account as far as `wanted` entries."""
@@ -43,38 +34,9 @@ class Collector:
             await self._work("Seeds", [[partial(self._resolve, batch) for batch in batches]])
 
     async def _work(self, step: str, queues: Sequence[Sequence[Job]]) -> None:
-        """Each queue has workers of its own, so that one spent allowance holds up no other."""
-
-        async def worker(jobs: Iterator[Job]) -> None:
-            for job in jobs:
-                await self._try(job)
-                advance(1)
-
-        with progress(step, sum(map(len, queues))) as advance:
-            try:
-                async with asyncio.TaskGroup() as group:
-                    for jobs in map(iter, queues):
-                        for _ in range(self._adapter.workers):
-                            group.create_task(worker(jobs))
-            except ExceptionGroup as failures:
-                raise failures.exceptions[0] from None
-
-    async def _try(self, job: Job) -> None:
-        """One request that always fails must not block a crawl, but ten in a row are an outage."""
-        try:
-            await job()
-        except UnansweredError:
-            self.postponed += 1
-        except TransientError as error:
-            self.postponed += 1
-            self.failure = str(error)
-            self._failed_in_a_row += 1
-            if self._failed_in_a_row >= _OUTAGE_JOBS:
-                outage = f"{self._adapter.title} keeps failing ({error}): run this again to resume."
-                await self._fetcher.stop(TransientError(outage))
+        await self._fetcher.work(step, queues, self._adapter.workers)
 
     async def _keep(self, page: Page) -> None:
-        self._failed_in_a_row = 0
         self._frontier.add_profiles(page.profiles)
         self._journal.counts.update(posts=page.posts, profiles=len(page.profiles))
         await self._journal.saved()

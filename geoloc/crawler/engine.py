@@ -1,21 +1,19 @@
 """Running a crawl in a folder, from start or from where it stopped."""
 
-import asyncio
-import logging
 import os
-import re
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
 
 from geoloc.crawler.fetcher import Fetcher
-from geoloc.crawler.http.network import Network, Token, is_loopback, proxy_for
+from geoloc.crawler.http.network import Network, Token, checked_token, is_loopback, proxy_for
 from geoloc.crawler.http.recording import Recorder, Replay, open_recording
 from geoloc.crawler.http.transport import Transport, UnansweredError
 from geoloc.crawler.platforms.base import Adapter, adapter_class
+from geoloc.crawler.requester import run_interruptibly
 from geoloc.crawler.settings import Patience, Settings
 from geoloc.crawler.stages import Stages, place_kinds
 from geoloc.crawler.state.archive import Archive
@@ -24,12 +22,6 @@ from geoloc.crawler.state.frontier import Frontier, open_frontier
 from geoloc.crawler.state.journal import Journal
 from geoloc.errors import GeolocError, UsageError
 from geoloc.schemas.envelope import RAW_FOLDER
-
-log = logging.getLogger(__name__)
-
-_INTERRUPT_GRACE_SECONDS = 1.5
-_POLL_SECONDS = 0.1
-_INTERRUPTED = "interrupted"
 
 
 @dataclass(frozen=True)
@@ -43,11 +35,7 @@ class Crawl:
     patience: Patience = field(default_factory=Patience)
 
     def run(self) -> dict[str, Any]:
-        """Crawl, and return a summary.
-
-        The event loop has a thread of its own: a notebook's thread already runs one, and Ctrl-C then
-        lands here rather than between two writes that belong together.
-        """
+        """Crawl, and return a summary."""
         adapter = adapter_class(self.settings.platform)(self.settings)
         adapter.seeds()
         live = not (self.replay or is_loopback(adapter.base))
@@ -62,19 +50,7 @@ class Crawl:
         if self.settings.leafs or not (adapter.has_geotags or self.settings.seeds or self.settings.terms):
             # Its first use on a machine builds an index, which Ctrl-C can only interrupt in this thread.
             place_kinds({"": "Paris"})
-        interrupted = Event()
-        with ThreadPoolExecutor(1) as pool:
-            outcome = pool.submit(lambda: asyncio.run(self._run(adapter, live, token, interrupted)))
-            try:
-                # On Windows, Ctrl-C cannot end a wait that has no timeout.
-                while not outcome.done():
-                    wait([outcome], timeout=_POLL_SECONDS)
-                return outcome.result()
-            except KeyboardInterrupt:
-                log.info("Stopping. The same command resumes this crawl.")
-                raise
-            finally:
-                interrupted.set()
+        return run_interruptibly(partial(self._run, adapter, live, token))
 
     async def _run(
         self, adapter: Adapter, live: bool, token: Token | None, interrupted: Event
@@ -105,7 +81,9 @@ class Crawl:
             wait_scale = 0 if self.replay else self.patience.wait_scale
             fetcher = Fetcher(adapter, transport, journal, budget, self.max_requests, wait_scale)
             try:
-                stopped = await _supervise(fetcher, interrupted)
+                stopped = await fetcher.supervise(Stages(fetcher).run(), interrupted)
+            except UnansweredError:
+                stopped = "end-of-recording"
             except GeolocError:
                 journal.save()
                 raise
@@ -117,7 +95,7 @@ class Crawl:
                 "targets": frontier.count_targets("finished"),
                 **{name: journal.counts[name] for name in ("requests", "posts", "profiles")},
                 "spent_usd": budget.spent / PER_USD,
-                "retries": dict(journal.retries),
+                "retries": dict(fetcher.retries),
                 "passed_over": passed_over,
                 "opted_out": opted_out,
                 "unreadable": journal.counts["unreadable"],
@@ -158,35 +136,5 @@ def _token(adapter: Adapter, live: bool) -> Token | None:
             raise UsageError(f"Put the app's bearer token in the environment variable {variable}.")
         # Mock servers of X check only that there is one.
         return Token("none", adapter.base) if adapter.billed else None
-    if (server := adapter.token_server(secret)) is None:
-        return None
-    if not re.fullmatch(r"[!-~]+", secret):
-        raise UsageError(f"{variable} holds a space or a character that no token has.")
-    if live and server.scheme != "https":
-        raise UsageError(f"{variable} is only sent over https, and {server} is not.")
-    return Token(secret, server)
-
-
-async def _supervise(fetcher: Fetcher, interrupted: Event) -> str:
-    """Run the stages until they end or the crawl halts, and then let requests in flight land."""
-    work = asyncio.create_task(Stages(fetcher).run())
-    try:
-        while not (work.done() or fetcher.halted):
-            await asyncio.wait([work], timeout=_POLL_SECONDS)
-            if interrupted.is_set():
-                fetcher.halt(_INTERRUPTED)
-        if work.done():
-            return work.result()
-        landing = asyncio.create_task(fetcher.drained())
-        while not (landing.done() or interrupted.is_set()):
-            await asyncio.wait([landing], timeout=_POLL_SECONDS)
-        await asyncio.wait([landing], timeout=_INTERRUPT_GRACE_SECONDS)
-    except UnansweredError:
-        return "end-of-recording"
-    finally:
-        if work.cancel():
-            with suppress(asyncio.CancelledError):
-                await work
-    if isinstance(fetcher.halted, GeolocError):
-        raise fetcher.halted
-    return str(fetcher.halted)
+    server = adapter.token_server(secret)
+    return None if server is None else checked_token(variable, secret, server, live)

@@ -1,36 +1,24 @@
-"""Making one request: within the limits and the budget, with retries, and no more once the crawl halts."""
+"""A crawl's requests: within its budget, and with its spent rate limits remembered across runs."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Callable
-from typing import NoReturn
 
 from msgspec import DecodeError
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception_type,
-    stop_after_attempt,
-    wait_random_exponential,
-)
 
-from geoloc.crawler.http.limits import Bucket
 from geoloc.crawler.http.transport import NotSentError, Request, Transport
 from geoloc.crawler.platforms.base import Adapter, Page
 from geoloc.crawler.reply import Reply
+from geoloc.crawler.requester import Requester
 from geoloc.crawler.state.budget import Budget, Price
 from geoloc.crawler.state.journal import Journal
-from geoloc.errors import GeolocError, TransientError
 
 log = logging.getLogger(__name__)
 
-ATTEMPTS = 9
-FAILURES_BEFORE_ANY_ANSWER = 6
 _LONG_WAIT_SECONDS = 30
 
 
-class Fetcher:
+class Fetcher(Requester):
     def __init__(
         self,
         adapter: Adapter,
@@ -40,19 +28,11 @@ class Fetcher:
         max_requests: int | None,
         wait_scale: float,
     ) -> None:
-        self.adapter, self.transport, self.journal, self.budget = adapter, transport, journal, budget
-        self.wait_scale, self._max_requests = wait_scale, max_requests
-        self._buckets = {
-            name: Bucket(seconds * wait_scale) for name, seconds in adapter.polite_seconds.items()
-        }
+        super().__init__(adapter.base, transport, adapter.polite_seconds, wait_scale)
+        self.adapter, self.journal, self.budget, self._max_requests = adapter, journal, budget, max_requests
         for name, bucket in self._buckets.items():
             bucket.block(journal.frontier.note(f"closed {name}", 0) - time.time())
         self._announced: dict[str, float] = {}
-        self._in_flight = 0
-        self._landed = asyncio.Event()
-        self.halted: str | GeolocError | None = None
-        """Why the crawl is to stop."""
-        self.answered = False
 
     def has_enough_targets(self) -> bool:
         """Whether to stop looking for more, which is only known early where looking costs money."""
@@ -63,21 +43,6 @@ class Fetcher:
             frontier.count_candidates(settings.max_targets) if settings.terms else frontier.count_targets()
         )
         return found >= settings.max_targets
-
-    def halt(self, reason: str | GeolocError) -> None:
-        self.halted = self.halted or reason
-
-    async def stop(self, reason: str | GeolocError) -> NoReturn:
-        """Halt, and wait to be cancelled: raising would cancel requests in flight, which are paid for."""
-        self.halt(reason)
-        while True:
-            await asyncio.Event().wait()
-
-    async def drained(self) -> None:
-        """Return once nothing is in flight, and what landed has been stored."""
-        while self._in_flight:
-            self._landed.clear()
-            await self._landed.wait()
 
     async def call(self, request: Request) -> Reply:
         """A request that costs nothing and is not stored."""
@@ -95,25 +60,7 @@ class Fetcher:
 
         Raises TransientError if every attempt fails.
         """
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(TransientError),
-            stop=stop_after_attempt(ATTEMPTS),
-            wait=wait_random_exponential(0.5 * self.wait_scale, max=60 * self.wait_scale),
-            before_sleep=self._count_retry,
-            reraise=True,
-        )
-        try:
-            return await retrying(self._attempt, build, read, price, size, least)
-        except TransientError:
-            raise
-        except GeolocError as error:
-            await self.stop(error)
-
-    def _count_retry(self, state: RetryCallState) -> None:
-        reason = str(state.outcome and state.outcome.exception())
-        self.journal.retries[reason] += 1
-        if not self.answered and self.journal.retries.total() >= FAILURES_BEFORE_ANY_ANSWER:
-            self.halt(TransientError(f"{self.adapter.base} does not answer ({reason})."))
+        return await self.retried(self._attempt, build, read, price, size, least)
 
     async def _attempt(
         self,
@@ -124,9 +71,7 @@ class Fetcher:
         least: int,
     ) -> tuple[Reply, Page]:
         request = build(size)
-        names = [name for name in (request.bucket, request.other_bucket) if name]
-        for name in names:
-            await self._buckets[name].acquire()
+        await self.admit(request)
         granted = await self.budget.reserve(price, size, least)
         if granted is None:
             await self.stop("budget")
@@ -138,13 +83,11 @@ class Fetcher:
             self.budget.close(reserved, 0)
             await self.stop(self.halted)
         self.journal.counts["requests"] += 1
-        self._in_flight += 1
-        reply = None
         try:
-            if reserved:
-                await self.journal.saved()
-            reply = await self.transport.send(request if granted == size else build(granted))
-            self.answered = True
+            with self.in_flight():
+                if reserved:
+                    await self.journal.saved()
+                reply = await self.send(request if granted == size else build(granted))
             if reply.status >= 300 or reply.is_web_page:
                 cost = 0
             self.adapter.check(reply, request.may_refuse)
@@ -160,18 +103,11 @@ class Fetcher:
             raise
         finally:
             self.budget.close(reserved, cost)
-            self._release(names, reply)
-            self._in_flight -= 1
-            self._landed.set()
+            self._note_spent_limits(request)
         return reply, page
 
-    def _release(self, names: list[str], reply: Reply | None) -> None:
-        self._buckets[names[0]].release(
-            reply.headers if reply else None, refused=reply is not None and reply.status == 429
-        )
-        for name in names[1:]:
-            self._buckets[name].release()
-        for name in names:
+    def _note_spent_limits(self, request: Request) -> None:
+        for name in request.buckets:
             if seconds := self._buckets[name].closed_seconds():
                 # A crawl that resumes within the window must not ask again either.
                 until = time.time() + seconds

@@ -98,7 +98,7 @@ def effort(adapter: Adapter, worst: bool) -> Effort:
             for count, cursor in ((1, None), (pages - 1, "next")):
                 request = adapter.list_request(subject, "1", 1, cursor)
                 requests += accounts * count
-                for bucket in filter(None, (request.bucket, request.other_bucket)):
+                for bucket in request.buckets:
                     in_bucket[bucket] += accounts * count
 
     read(target_wants(adapter), 1)

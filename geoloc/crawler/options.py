@@ -26,7 +26,7 @@ def settings_for(platform: Platform, replay: Path | None, budget: float | None, 
         raise UsageError(f"The platform must be one of {', '.join(get_args(Platform))}, not {platform!r}.")
     given = {name: value for name, value in options.items() if value is not None}
     for name in given.keys() & {"base_url", "server"}:
-        given[name] = _address(f"--{name.replace('_', '-')}", given[name])
+        given[name] = address(f"--{name.replace('_', '-')}", given[name])
     if "terms" in given:
         given["terms"] = Terms(given["terms"]).terms
     if replay is not None:
@@ -44,7 +44,7 @@ def settings_for(platform: Platform, replay: Path | None, budget: float | None, 
     return settings
 
 
-def _address(option: str, text: str) -> str:
+def address(option: str, text: str) -> str:
     try:
         url = URL(text if "://" in text else f"https://{text}")
     except ValueError:

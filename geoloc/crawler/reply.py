@@ -8,6 +8,8 @@ from typing import Any
 import msgspec
 from yarl import URL
 
+from geoloc.errors import ServiceError, TransientError
+
 _check_json = msgspec.json.Decoder(msgspec.Raw).decode
 
 
@@ -49,3 +51,32 @@ class Reply:
 
     def with_data(self, data: object) -> "Reply":
         return self.with_body(json.dumps(data).encode())
+
+
+def check_reply(reply: Reply, title: str, token_variable: str, is_answer: bool, is_foreseen: bool) -> None:
+    """Raise unless the reply is a success that `is_answer`, or a refusal that `is_foreseen`."""
+    status = reply.status
+    if status in (408, 429) or status >= 500:
+        raise TransientError(f"HTTP {status}")
+    if status < 300 and not is_answer:
+        raise TransientError("not JSON")
+    if 300 <= status < 400:
+        target = reply.headers.get("location", "").partition("?")[0]
+        raise ServiceError(f"{reply.url.host} redirects to {target!r}, and geoloc follows no redirect.")
+    if status < 300 or is_foreseen:
+        return
+    if status == 401:
+        raise ServiceError(f"{title} wants a valid token (HTTP 401): check {token_variable}.")
+    raise ServiceError(f"{title} refused {reply.url.path} with HTTP {status}{complaint(reply)}.")
+
+
+def complaint(reply: Reply) -> str:
+    """What the server said was wrong, to end a sentence with."""
+    said = reply.data if isinstance(reply.data, dict) else {}
+    match said:
+        # Beside its `errors`, X's `detail` says only that something is invalid.
+        case {"errors": [{"message": text}, *_]} | {"error": {"message": text}}:
+            pass
+        case _:
+            text = said.get("detail") or said.get("message") or said.get("error") or said.get("title")
+    return f": {str(text)[:300].rstrip('.')!r}" if text else ""

@@ -4,7 +4,8 @@ import logging
 import math
 
 from geoloc.crawler.fetcher import Fetcher
-from geoloc.crawler.platforms.base import Search, complaint
+from geoloc.crawler.platforms.base import Search
+from geoloc.crawler.reply import complaint
 from geoloc.progress import progress
 
 log = logging.getLogger(__name__)

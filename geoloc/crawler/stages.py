@@ -15,7 +15,6 @@ from geoloc.crawler.forecast import contact_wants, effort, target_wants
 from geoloc.crawler.http.transport import Question
 from geoloc.crawler.search import Searcher
 from geoloc.crawler.stream import StreamReader
-from geoloc.errors import TransientError
 from geoloc.progress import progress
 
 log = logging.getLogger(__name__)
@@ -47,11 +46,7 @@ class Stages:
         else:
             self._frontier.add_targets(await self._seed_accounts())
             await self._crawl_targets()
-        if self._collect.failure:
-            raise TransientError(
-                f"{self._collect.postponed:,} request(s) kept failing ({self._collect.failure}); "
-                "the rest is saved, and running this again retries them."
-            )
+        self._fetcher.raise_failures()
         if self._settings.seeds is None and not self._frontier.count_targets():
             log.warning("No account was found that is fit to be a target: give it more --stream-minutes.")
         return self._fetcher.transport.finish()
@@ -109,9 +104,9 @@ class Stages:
 
     async def _promote_candidates(self) -> bool:
         """Make targets of some candidates: all by topic, else those who name a town. False at the end."""
-        candidates, postponed = self._frontier.candidates(_CANDIDATES_AT_ONCE), self._collect.postponed
+        candidates, postponed = self._frontier.candidates(_CANDIDATES_AT_ONCE), self._fetcher.postponed
         await self._collect.profiles(candidates)
-        if not candidates or self._collect.postponed > postponed:
+        if not candidates or self._fetcher.postponed > postponed:
             return False
         readable = self._readable(candidates)
         self._frontier.add_targets(readable if self._settings.terms else self._located("target", readable))
@@ -120,7 +115,7 @@ class Stages:
 
     async def _crawl(self, wave: int) -> int:
         """Returns how many targets it finished."""
-        frontier, collect, postponed = self._frontier, self._collect, self._collect.postponed
+        frontier, collect, postponed = self._frontier, self._collect, self._fetcher.postponed
         depths = frontier.wave(wave)
         targets = list(depths)
         # Profiles first, to see who cannot be read and how long lists are. For one target it does not pay.
@@ -155,7 +150,7 @@ class Stages:
                 frontier.add_targets(
                     (friend.id for friend in friends if not friend.barred), depths[target] + 1
                 )
-        if collect.postponed > postponed:
+        if self._fetcher.postponed > postponed:
             return 0
         frontier.finish_wave(wave)
         return len(depths)

@@ -8,10 +8,11 @@ from contextlib import aclosing
 
 from msgspec import DecodeError
 
-from geoloc.crawler.fetcher import FAILURES_BEFORE_ANY_ANSWER, Fetcher
+from geoloc.crawler.fetcher import Fetcher
 from geoloc.crawler.http.transport import Events, NotSentError, RefusedError
 from geoloc.crawler.platforms.base import Event
 from geoloc.crawler.reply import Reply
+from geoloc.crawler.requester import FAILURES_BEFORE_ANY_ANSWER
 from geoloc.crawler.state.budget import PER_USD
 from geoloc.errors import ServiceError, TransientError
 from geoloc.progress import progress
@@ -97,7 +98,7 @@ class StreamReader:
                 failures.clear()
             kind = cause if cause == "HTTP 429" else "HTTP" if cause.startswith("HTTP") else "network"
             failures[kind] += 1
-            self._journal.retries[cause] += 1
+            self._fetcher.retries[cause] += 1
             self._failures[cause] += 1
             if not self._heard and self._failures[cause] >= FAILURES_BEFORE_ANY_ANSWER:
                 raise TransientError(f"The stream could not be opened ({cause}).")
@@ -136,7 +137,7 @@ class StreamReader:
             event = self._adapter.read_event(reply)
         except DecodeError:
             # Reconnecting would not help: a stream with a cursor would send the same event again.
-            self._journal.retries["unreadable event"] += 1
+            self._fetcher.retries["unreadable event"] += 1
             event = Event(keep=self._adapter.billed and reply.is_json, cost=self._price.each)
         self._held -= event.cost
         self._cursor = event.cursor or self._cursor

@@ -12,6 +12,7 @@ from geoloc.reporting.sections.geography import geography
 from geoloc.reporting.sections.model import fitted_model
 from geoloc.reporting.sections.population import against_population
 from geoloc.reporting.sections.provenance import provenance
+from geoloc.reporting.sections.readers import coded_sample
 from geoloc.reporting.sections.sample import Sample
 from geoloc.reporting.sections.sources import accuracy_of_sources
 from geoloc.reporting.sections.thresholds import thresholds
@@ -35,6 +36,7 @@ def sections_of(study: Study, min_confidence: float | None) -> list[Section]:
         sections = [
             funnel(study, sample.counts, bool(predictions)),
             accuracy_of_sources(evaluation, predictions, sample.counts.places),
+            coded_sample(study),
             geography(sample),
             against_population(sample),
             thresholds(sample),

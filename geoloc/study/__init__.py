@@ -9,7 +9,7 @@ settings, migrations           what it remembers, and its schema
 appending                      adding facts
     merging, profiles              one copy of each fact
 erasure, erased                removing accounts, and keeping them out
-    guesses                        what a person or a language model said of users
+    authors, guesses               what a person or a language model reads of users, and says of them
     derived                        what `etl` works out from the facts
     evidence, estimates, places    what the methods read, and what they answer
     activity, posts, provenance    what `export`, `locate` and `report` read

@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from geoloc.arrays import Ints
+from geoloc.schemas.coded import CodedScore
 from geoloc.schemas.scores import EVALUATION, PREDICTIONS, Evaluation, Prediction
 from geoloc.study.columns import AMONG, as_list
 from geoloc.study.file import Study
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_CODED_SCORES = "coded scores"
 
 
 def stored_evaluation(study: Study) -> Evaluation | None:
@@ -19,6 +22,14 @@ def stored_evaluation(study: Study) -> Evaluation | None:
 
 def save_evaluation(study: Study, evaluation: Evaluation) -> None:
     _save_result(study, EVALUATION, evaluation)
+
+
+def stored_coded_scores(study: Study) -> list[CodedScore]:
+    return msgspec.json.decode(_result(study, _CODED_SCORES) or "[]", type=list[CodedScore])
+
+
+def save_coded_scores(study: Study, scores: list[CodedScore]) -> None:
+    _save_result(study, _CODED_SCORES, scores)
 
 
 def stored_predictions(study: Study) -> list[Prediction]:
@@ -41,6 +52,7 @@ def start_prediction(study: Study, prediction: Prediction, only: Ints | None = N
     with study.transaction():
         where, keys = ("", []) if only is None else (f"WHERE user {AMONG}", [as_list(only)])
         study.connection.execute(f"DELETE FROM estimate_rows {where}", keys)
+        study.connection.execute("DELETE FROM results WHERE name = ?", (_CODED_SCORES,))
         runs = [] if only is None else _runs(study)
         _save_result(study, PREDICTIONS, [*runs, prediction])
     return len(runs)

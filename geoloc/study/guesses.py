@@ -24,6 +24,13 @@ class StoredGuesses(NamedTuple):
     """0 for a table, and from 1 up for each model. A check says nothing of another guesser."""
 
 
+class Question(NamedTuple):
+    key: int
+    is_check: bool = False
+    hidden_town: int | None = None
+    """Of a check, as a GeoNames id."""
+
+
 def stored_guesses(study: Study) -> StoredGuesses:
     """Every check, and for each user one other guess: a table's, or else the latest model's. By key."""
     rows = study.connection.execute(
@@ -47,7 +54,7 @@ def save_table_guesses(study: Study, guesses: Iterable[tuple[int, str, float]]) 
     """Each key, place and confidence replaces what an earlier table said of that user."""
     with study.transaction():
         changed = study.connection.executemany(
-            """INSERT INTO guess_facts VALUES (NULL, '', ?, 0, ?, ?) ON CONFLICT (model, user, is_check)
+            """INSERT INTO guess_facts VALUES (NULL, '', ?, 0, NULL, ?, ?) ON CONFLICT (model, user, is_check)
             DO UPDATE SET place = excluded.place, confidence = excluded.confidence
             WHERE (place, confidence) IS NOT (excluded.place, excluded.confidence)""",
             guesses,
@@ -55,6 +62,44 @@ def save_table_guesses(study: Study, guesses: Iterable[tuple[int, str, float]]) 
         if changed.rowcount > 0:
             study.settings.revision += 1
             _outdate_estimates(study)
+
+
+def save_plan(study: Study, model: str, questions: Iterable[Question], note: str, prompt: str) -> None:
+    """These take the place of all questions that are still open."""
+    with study.transaction():
+        study.connection.execute("DELETE FROM guess_facts WHERE place IS NULL")
+        rows = ((model, *question) for question in questions)
+        study.connection.executemany("INSERT INTO guess_facts VALUES (NULL, ?, ?, ?, ?, NULL, NULL)", rows)
+        study.settings.ask_plan = (model, study.settings.revision, note)
+        study.settings.prompts |= {model: prompt}
+
+
+def planned_note(study: Study, model: str) -> str | None:
+    """What the model is told of the corpus, or None unless the plan is for it and for the present facts."""
+    planned_model, revision, note = study.settings.ask_plan
+    return note if (planned_model, revision) == (model, study.settings.revision) else None
+
+
+def questions_for(study: Study, model: str, answered: bool) -> list[Question]:
+    query = """SELECT user, is_check, hidden_town FROM guess_facts
+        WHERE model = ? AND (place NOT NULL) = ? ORDER BY row"""
+    return list(map(Question._make, study.connection.execute(query, (model, answered))))
+
+
+def save_answer(study: Study, model: str, question: Question, place: str, confidence: float | None) -> None:
+    with study.transaction():
+        study.connection.execute(
+            "UPDATE guess_facts SET place = ?, confidence = ? WHERE (model, user, is_check) = (?, ?, ?)",
+            (place, confidence, model, question.key, question.is_check),
+        )
+        if place:
+            _outdate_estimates(study)
+
+
+def guessers(study: Study) -> list[str]:
+    """The models that have answered, and `FROM_TABLE` if any guess was loaded."""
+    query = "SELECT DISTINCT model FROM guess_facts WHERE place <> '' ORDER BY 1"
+    return [model for (model,) in study.connection.execute(query)]
 
 
 def _outdate_estimates(study: Study) -> None:

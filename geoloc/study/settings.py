@@ -57,6 +57,10 @@ class Settings:
 
     home_source = _Setting[HomesFrom](HomesFrom, "geotags")
     """The source that was used."""
+    ask_plan = _Setting[tuple[str, int, str]](tuple[str, int, str], ("", 0, ""))
+    """For which model and revision `ask` chose its questions, and its note on where authors live."""
+    prompts = _Setting[dict[str, str]](dict, {})
+    """The instructions that each model was given."""
     totals = _Setting[dict[str, int]](dict, {})
 
     def __init__(self, connection: sqlite3.Connection) -> None:

@@ -4,6 +4,7 @@ CREATE TABLE guess_facts (
     model TEXT NOT NULL,  -- empty for a guess from a table
     user INTEGER NOT NULL,
     is_check INTEGER NOT NULL,  -- the user's town is known, and was hidden from the model
+    hidden_town INTEGER,  -- its GeoNames id
     place TEXT,  -- NULL until the model has answered, and empty where it named none
     confidence REAL,
     UNIQUE (model, user, is_check)

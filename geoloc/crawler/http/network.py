@@ -1,5 +1,6 @@
 """HTTP to one server. This is the only module that sends a token or opens a connection."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -31,6 +32,14 @@ class Token(NamedTuple):
 
     def is_for(self, url: URL) -> bool:
         return shares_token(self.server, url)
+
+
+def checked_token(variable: str, secret: str, server: URL, is_remote: bool) -> Token:
+    if not re.fullmatch(r"[!-~]+", secret):
+        raise UsageError(f"{variable} holds a space or a character that no token has.")
+    if is_remote and server.scheme != "https":
+        raise UsageError(f"{variable} is only sent over https, and {server} is not.")
+    return Token(secret, server)
 
 
 def is_loopback(url: URL) -> bool:

@@ -27,6 +27,10 @@ class Request(NamedTuple):
     may_refuse: tuple[int, ...] = ()
     """The statuses of refusals that the crawl can go on from."""
 
+    @property
+    def buckets(self) -> list[str]:
+        return [name for name in (self.bucket, self.other_bucket) if name]
+
     @classmethod
     def get(cls, url: URL, bucket: str, other_bucket: str | None = None) -> Self:
         return cls(lambda session: session.get(url), bucket, other_bucket)

@@ -12,11 +12,11 @@ from msgspec import DecodeError
 from yarl import URL
 
 from geoloc.crawler.http.transport import Events, Request, Transport
-from geoloc.crawler.reply import Reply
+from geoloc.crawler.reply import Reply, check_reply
 from geoloc.crawler.settings import Settings
 from geoloc.crawler.state.budget import Price
 from geoloc.crawler.state.frontier import Profile
-from geoloc.errors import InputError, ServiceError, TransientError
+from geoloc.errors import InputError, ServiceError
 from geoloc.records.decoding import decode, first_byte
 from geoloc.terms import Terms
 
@@ -182,31 +182,10 @@ class Adapter(ABC):
 
     def check(self, reply: Reply, may_refuse: Sequence[int] = ()) -> None:
         """Raise unless the reply is an answer to read."""
-        status = reply.status
-        if status in (408, 429) or status >= 500:
-            raise TransientError(f"HTTP {status}")
         # Garbled JSON was paid for, and asking again would buy the same. A web page is not the API's answer.
-        if status < 300 and not reply.is_json and not (self.billed and first_byte(reply.body) == b"{"):
-            raise TransientError("not JSON")
-        if 300 <= status < 400:
-            target = reply.headers.get("location", "").partition("?")[0]
-            raise ServiceError(f"{reply.url.host} redirects to {target!r}, and a crawl follows no redirect.")
-        if status < 300 or status in may_refuse or self.says_absent(reply):
-            return
-        if status == 401:
-            raise ServiceError(f"{self.title} wants a valid token (HTTP 401): check {self.token_variable}.")
-        raise ServiceError(f"{self.title} refused {reply.url.path} with HTTP {status}{complaint(reply)}.")
-
-
-def complaint(reply: Reply) -> str:
-    """What the server said was wrong, to end a sentence with."""
-    said = reply.data if isinstance(reply.data, dict) else {}
-    match said.get("errors"):
-        case [{"message": text}, *_]:  # Beside these, X's `detail` says only that something is invalid.
-            pass
-        case _:
-            text = said.get("detail") or said.get("message") or said.get("error") or said.get("title")
-    return f": {str(text)[:300].rstrip('.')!r}" if text else ""
+        is_answer = reply.is_json or (self.billed and first_byte(reply.body) == b"{")
+        is_foreseen = reply.status in may_refuse or self.says_absent(reply)
+        check_reply(reply, self.title, self.token_variable, is_answer, is_foreseen)
 
 
 def expect(reply: Reply, shape: type[Shape]) -> Shape:

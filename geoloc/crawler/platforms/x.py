@@ -10,10 +10,10 @@ from aiohttp import ClientMiddlewareType
 from msgspec import Struct
 
 from geoloc.crawler.http.transport import Events, Request, Transport
-from geoloc.crawler.platforms.base import Adapter, Call, Event, Listed, Page, Search, complaint
+from geoloc.crawler.platforms.base import Adapter, Call, Event, Listed, Page, Search
 from geoloc.crawler.platforms.x_client import addressing, through_tweepy
 from geoloc.crawler.platforms.x_rules import RULE_TAG, rules_for, rules_set
-from geoloc.crawler.reply import Reply
+from geoloc.crawler.reply import Reply, complaint
 from geoloc.crawler.settings import Settings
 from geoloc.crawler.state.budget import Price, from_usd
 from geoloc.crawler.state.frontier import Profile

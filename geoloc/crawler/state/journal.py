@@ -20,8 +20,6 @@ class Journal:
         self._unsaved = False
         self.counts: Counter[str] = Counter()
         """What this run did."""
-        self.retries: Counter[str] = Counter()
-        """By reason."""
 
     def store(
         self, subject: Subject, reply: Reply, account: str | None = None, complete: bool | None = None

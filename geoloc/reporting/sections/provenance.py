@@ -8,6 +8,7 @@ import pandas as pd
 
 from geoloc.places.boundaries import boundaries
 from geoloc.reporting.page import Block, Columns, Heading, Section, Table, count
+from geoloc.reporting.sections.readers import how_guesses_were_made
 from geoloc.reporting.sections.sample import Sample
 from geoloc.schemas.corpus import Corpus, HomeSource
 from geoloc.schemas.scores import MIN_USERS_SHOWN, Evaluation, Prediction
@@ -59,7 +60,8 @@ def provenance(
         _versions(runs),
     ]
     used = [*(evaluation.methods if evaluation else ()), *(run.method for run in predictions)]
-    blocks: list[Block] = [" ".join(sentences), *_runs(runs), _inputs(study), Heading("References")]
+    blocks: list[Block] = [" ".join(sentences), *_runs(runs), _inputs(study)]
+    blocks += [*how_guesses_were_made(study), Heading("References")]
     return Section("methods", "Methods", [*blocks, *_citations(used)])
 
 
