@@ -48,7 +48,7 @@ def where_others_live(authors: pd.DataFrame) -> str:
     parts = []
     for areas in (authors["country"], authors["region_name"] + ", " + authors["country"]):
         counts = areas.value_counts()
-        named = counts[counts >= MIN_USERS_SHOWN].head(_AREAS_NAMED)
+        named = counts[counts >= max(MIN_USERS_SHOWN, counts.sum() / 100)].head(_AREAS_NAMED)
         parts += [f"{area} {count / counts.sum():.0%}" for area, count in named.items()]
     return "; ".join(parts) or "unknown"
 

@@ -88,7 +88,7 @@ NAMED = [
     "{}@example.org",
     "did:plc:{}",
 ]
-NAMED += ["https://x.com/{}/status/1", "x.com/{}", '{{"screen_name": "@{}"}}']
+NAMED += ["https://x.com/{}/status/1", "x.com/{}", "Snapchat: {}", "👻{}", '{{"screen_name": "@{}"}}']
 POINTS = ["{}", "-{}", "iPhone: {},-{}", "POINT ({} {})", "[{}, {}]", "{}N {}W"]
 
 
