@@ -21,7 +21,7 @@ from geoloc.reporting.areas.activity import PERIODS, Selection, at_home, where_s
 from geoloc.reporting.areas.counts import AreaCounts, AreaTable, areas_named
 from geoloc.reporting.areas.labels import Labels, Where, conditions_of, read_labels
 from geoloc.reporting.areas.names import OWN_CODE
-from geoloc.reporting.areas.output import Output
+from geoloc.reporting.areas.output import Output, Subject
 from geoloc.reporting.areas.summary import tell_who_counts
 from geoloc.reporting.areas.within import Within
 from geoloc.schemas.scores import MIN_USERS_SHOWN, check_min_confidence
@@ -43,6 +43,8 @@ def export(
     *,
     out: File | None = None,
     show: str | None = None,
+    plot: str | None = None,
+    title: str | None = None,
     areas: File | None = None,
     area_id: str | None = None,
     within: str | Sequence[str] = (),
@@ -67,7 +69,9 @@ def export(
         db: The study file.
         by: `town` (the default, also `city`), `county`, `metro`, `region` (also `state`) or `country`.
         out: Also write a table (.csv, .tsv, .jsonl, .parquet), a .geojson file or a map (.svg, .pdf, .png).
-        show: The column that a map shows.
+        show: The column that a figure shows.
+        plot: `map`, `intervals` or `series`. The default is a map, or with `per` a series.
+        title: The heading of a figure, in place of the one that says what is shown.
         areas, area_id: Count by the polygons of a GeoJSON file, which this property tells apart.
         within: Count only inside these countries, regions, metro areas or counties, by name or code.
         users: Count only these ids, or those in this file.
@@ -91,7 +95,7 @@ def export(
     if (labels is None) != (not conditions):
         raise UsageError("--labels and --where go together, as in --labels coded.csv --where topic=flu.")
     window = make_filters(since, until, (), False, True)
-    output = Output(Path("-" if out is None else out), show, per)
+    output = Output(Path("-" if out is None else out), show, per, plot, title)
     with open_study(db) as study, progress("Counting"):
         output.check(Path(file) for file in (db, areas, users, labels) if isinstance(file, str | PathLike))
         refuse_to_overwrite(study, out)
@@ -114,18 +118,12 @@ def export(
 
     published = _with_own_code(published, area_id)
     if out is not None:
-        output.write(published, inside, min_users, _title(terms, conditions), simulated)
+        output.write(published, inside, Subject(terms, conditions, None, None, False, place_of), simulated)
     return published.table
 
 
 def _listed(texts: str | Sequence[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
-
-
-def _title(terms: list[str], conditions: dict[str, list[str]]) -> str | None:
-    matching = ["Posts with " + " or ".join(f"“{term}”" for term in terms)] if terms else []
-    matching += [f"{column}: {' or '.join(values)}" for column, values in conditions.items()]
-    return "; ".join(matching) or None
 
 
 def _check(per: str | None, place_of: str, min_confidence: float | None, min_users: int) -> None:

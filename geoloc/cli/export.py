@@ -37,6 +37,12 @@ class PlaceOf(StrEnum):
     POST = "post"
 
 
+class Plot(StrEnum):
+    MAP = "map"
+    INTERVALS = "intervals"
+    SERIES = "series"
+
+
 def _option(metavar: str, help: str) -> Any:
     return Option(metavar=metavar, help=help)
 
@@ -55,7 +61,11 @@ def export(
             "A table (.csv, .tsv, .jsonl, .parquet), .geojson, or a map (.svg, .pdf, .png); - prints CSV.",
         ),
     ] = Path("-"),
-    show: Annotated[str | None, _option("COLUMN", "The column that a map shows.")] = None,
+    show: Annotated[str | None, _option("COLUMN", "The column that a figure shows.")] = None,
+    plot: Annotated[
+        Plot | None, Option(help="The kind of figure. Default: map, or with --per series.")
+    ] = None,
+    title: Annotated[str | None, _option("TEXT", "The figure's heading. Default: what it shows.")] = None,
     within: Annotated[
         list[str] | None,
         _option("AREA", "Count only inside this country, region, US metro area or county. May be repeated."),
@@ -96,6 +106,8 @@ def export(
         by and by.value,
         out=out,
         show=show,
+        plot=plot and plot.value,
+        title=title,
         areas=areas,
         area_id=area_id,
         within=within or (),

@@ -1,5 +1,6 @@
-"""Writing a table by area as the name of its file asks: a table, GeoJSON or a map."""
+"""Writing a table by area as the name of its file asks: a table, GeoJSON or a figure."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,13 +8,67 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from geoloc.errors import UsageError
+from geoloc.arrays import Bools
+from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.reporting.areas.counts import AreaTable
 from geoloc.reporting.areas.geojson import write_geojson
 from geoloc.reporting.areas.within import Within
 from geoloc.tables import check_writable, write_table
 
-_KINDS = {".geojson": "geojson", ".json": "geojson", ".svg": "map", ".pdf": "map", ".png": "map"}
+log = logging.getLogger(__name__)
+
+PLOTS = ("map", "intervals", "series")
+_KINDS = {".geojson": "geojson", ".json": "geojson", ".svg": "figure", ".pdf": "figure", ".png": "figure"}
+_PER_HEAD = "users_per_100k"
+_MOST_WITHOUT_POPULATION = 0.2
+_MEANINGS = {
+    "users": "Users",
+    "posts": "Posts",
+    "total_users": "All users",
+    "total_posts": "All posts",
+    "population": "Population",
+    _PER_HEAD: "Users per 100,000 people",
+    "user_share": "Share of users",
+    "post_share": "Share of posts",
+}
+_ENDINGS = {
+    "smoothed": ", smoothed",
+    "low": ": low end of the 95% interval",
+    "high": ": high end of the 95% interval",
+}
+_PLACES = {"home": "home {}", "post": "the {} that posts were sent from", "mention": "the {} that posts name"}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a table measures, from which a figure's title and legend are worded."""
+
+    terms: list[str]
+    conditions: dict[str, list[str]]
+    mean: str | None
+    group: str | None
+    each_term: bool
+    place_of: str
+
+    def meaning(self, column: str) -> str:
+        figure, _, end = column.rpartition("_")
+        if end in _ENDINGS:
+            return self.meaning(figure) + _ENDINGS[end]
+        return f"Mean {self.mean}" if column == "mean" else _MEANINGS.get(column, column)
+
+    def title(self, column: str, level: str) -> str:
+        """Such as: Share of users who wrote “flu”, by home state."""
+        figure, _, end = column.rpartition("_")
+        figure = figure if end in _ENDINGS else column
+        terms = "each term" if self.each_term else " or ".join(f"“{term}”" for term in self.terms)
+        labels = " and ".join(f"{name} = {' or '.join(values)}" for name, values in self.conditions.items())
+        wrote = "in posts with" if figure == "mean" else "with" if "post" in figure else "who wrote"
+        parts = [f"{wrote} {terms}"] * bool(terms) + [f"labelled {labels}"] * bool(labels)
+        chosen = "" if figure.startswith(("total", "population")) else " and ".join(parts)
+        what = " ".join(filter(None, (self.meaning(figure), chosen)))
+        return (
+            f"{what}, by {f'{self.group} and ' if self.group else ''}{_PLACES[self.place_of].format(level)}"
+        )
 
 
 @dataclass(frozen=True)
@@ -21,6 +76,8 @@ class Output:
     path: Path
     show: str | None
     per: str | None
+    plot: str | None = None
+    title: str | None = None
 
     @property
     def _kind(self) -> str | None:
@@ -29,42 +86,82 @@ class Output:
     def check(self, keep: Iterable[str | Path]) -> None:
         """Refuse what could not be written, before the work. The files to `keep` are never overwritten."""
         check_writable(self.path, self._kind, keep=keep)
-        if self.show is not None and self._kind != "map":
-            raise UsageError("--show is for a map: end --out in .svg, .pdf or .png.")
-        if self.per and self._kind == "map":
-            raise UsageError("A map shows one period: choose it with --since and --until, in place of --per.")
+        for option, value in {"--show": self.show, "--plot": self.plot, "--title": self.title}.items():
+            if value is not None and self._kind != "figure":
+                raise UsageError(f"{option} is for a map or a plot: end --out in .svg, .pdf or .png.")
+        if self.plot not in (None, *PLOTS):
+            raise UsageError(f"A plot is one of {', '.join(PLOTS)}; not {self.plot!r}.")
+        if self.plot == "series" and not self.per:
+            raise UsageError("--plot series needs periods, as in --per week.")
+        if self.plot in ("map", "intervals") and self.per:
+            raise UsageError(
+                f"--plot {self.plot} shows one period: choose it with --since and --until, in place of --per."
+            )
 
-    def write(
-        self, published: AreaTable, within: Within | None, least: int, title: str | None, simulated: bool
-    ) -> None:
-        table, areas = published.table, published.areas
+    def write(self, published: AreaTable, within: Within | None, subject: Subject, simulated: bool) -> None:
         if self._kind == "geojson":
             write_geojson(published, self.path)
-        elif self._kind == "map":
-            from geoloc.reporting.figures.maps import write_map
-
-            counted = None
-            if within and areas is not None:
-                counted = np.isin(range(len(areas)), areas.of_town[within.holds(lambda outer: outer.of_town)])
-                counted[published.area[published.area >= 0]] = True
-                above = {"region": areas.region, "country": areas.country}  # Some counties have no town.
-                counted |= within.holds(lambda outer: above.get(outer.level, np.full(len(areas), -1)))
-            write_map(
-                self.path,
-                table,
-                self.show or _default_column(table, by_town=areas is None),
-                areas=areas,
-                area=published.area,
-                counted=counted,
-                min_users=least,
-                title=title,
-                simulated=simulated,
-            )
+        elif self._kind == "figure":
+            self._draw(published, within, subject, simulated)
         else:
-            write_table(table, self.path, private=False)
+            write_table(published.table, self.path, private=False)
+
+    def _draw(self, published: AreaTable, within: Within | None, subject: Subject, simulated: bool) -> None:
+        from geoloc.reporting.figures import charts, maps, plots, saving
+
+        table, areas = published.table, published.areas
+        is_map = not self.per and self.plot != "intervals"
+        show = self.show or _default_column(table, is_map, by_town=areas is None)
+        if show == _PER_HEAD or (is_map and areas is not None and show == "users" and not self.show):
+            _tell_of_missing_populations(table, show)
+        title = subject.title(show, _level_in_words(published)) if self.title is None else self.title
+        words = (show, title, subject.meaning(show))
+        with charts.house_style():
+            if self.per:
+                figure = plots.draw_series(table, *words, self.per)
+            elif not is_map:
+                figure = plots.draw_intervals(table, *words)
+            else:
+                counted = _counted(published, within)
+                drawn = maps.draw_map(table, *words, areas=areas, area=published.area, counted=counted)
+                figure, left_out = drawn.figure, drawn.rows_left_out
+                if left_out:
+                    log.warning(f"The map leaves out {left_out:,} of the table's areas, far from most users.")
+            saving.save_figure(figure, self.path, simulated)
 
 
-def _default_column(table: pd.DataFrame, by_town: bool) -> str:
-    if "user_share" in table:
-        return "user_share"
-    return "users" if by_town or table["users_per_100k"][~table["pooled"]].isna().any() else "users_per_100k"
+def _default_column(table: pd.DataFrame, is_map: bool, by_town: bool) -> str:
+    """A plot shows each figure's doubt as an interval. A map cannot, so it shows the smoothed figure."""
+    for column in ("user_share_smoothed", "mean_smoothed") * is_map + ("user_share", "mean"):
+        if column in table:
+            return column
+    is_known = table["population"][~table["pooled"]].isna().mean() <= _MOST_WITHOUT_POPULATION
+    return _PER_HEAD if is_map and is_known and not by_town else "users"
+
+
+def _tell_of_missing_populations(table: pd.DataFrame, show: str) -> None:
+    missing = table["population"][~table["pooled"]].isna()
+    cause = (
+        f"{missing.sum():,} of the {len(missing):,} rows have no population: give your own with --population"
+    )
+    if missing.any() and missing.all() and show == _PER_HEAD:
+        raise NotEnoughDataError(f"There are no figures per head, since {cause}.")
+    if missing.any():
+        effect = "Some figures per head are missing" if show == _PER_HEAD else "The map is not per head"
+        log.warning(f"{effect}, since {cause}.")
+
+
+def _level_in_words(published: AreaTable) -> str:
+    level = "town" if published.areas is None else published.areas.level
+    if level == "region" and (published.table["country"][published.area >= 0] == "US").all():
+        return "state"
+    return "metro area" if level == "metro" else level
+
+
+def _counted(published: AreaTable, within: Within | None) -> Bools | None:
+    if not within or (areas := published.areas) is None:
+        return None
+    counted = np.isin(range(len(areas)), areas.of_town[within.holds(lambda outer: outer.of_town)])
+    counted[published.area[published.area >= 0]] = True
+    above = {"region": areas.region, "country": areas.country}  # Some counties have no town.
+    return counted | within.holds(lambda outer: above.get(outer.level, np.full(len(areas), -1)))

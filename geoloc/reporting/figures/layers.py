@@ -99,7 +99,7 @@ class BaseMap:
 
     def label_insets(self, axes: Axes) -> None:
         for x, y, label in self.view.insets:
-            axes.text(x, y, label, ha="center", va="center", size=7, color=SOFT)
+            axes.text(x, y, label, ha="center", va="center", size=min(7, 1.4 * self.inches), color=SOFT)
 
     def draw_names(self, axes: Axes, names: Sequence[str], centres: Floats, radii_points: Floats) -> None:
         """Name the first circles, each on a side where the name covers no other name and no large circle."""

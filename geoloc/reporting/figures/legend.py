@@ -12,44 +12,67 @@ from matplotlib.patches import Rectangle
 from geoloc.arrays import Floats, Ints
 from geoloc.reporting.figures.charts import ACCENT, SOFT
 from geoloc.reporting.figures.layers import BORDER
+from geoloc.reporting.figures.sheets import MARGIN_INCHES
 from geoloc.schemas.scores import MIN_USERS_SHOWN
 
-KEY_INCHES, MARGIN_INCHES = 0.66, 0.25
-_CLASSES = 6
-_SWATCH_INCHES, _BAR_BOTTOM, _BAR_HEIGHT = 0.5, 0.22, 0.13
+KEY_INCHES = 0.66
+_CLASSES, _CLASSES_A_SIDE = 6, 3
+_SWATCH_INCHES, _BAR_BOTTOM, _BAR_HEIGHT = 0.46, 0.22, 0.13
+_TITLE_BOTTOM = _BAR_BOTTOM + _BAR_HEIGHT + 0.07
 _INCHES_PER_LETTER = 0.062
 
 
 @dataclass(frozen=True)
 class Classes:
-    """Ranges that hold about as many areas each, with round limits. A class includes its lower limit."""
+    """Ranges with round limits, and their colours. A class includes its lower limit."""
 
     limits: list[float]
+    colours: Floats
     is_share: bool
 
     @classmethod
     def of(cls, values: Floats, is_share: bool) -> Self:
+        """About as many areas in each, from ColorBrewer's yellow to blue, which keeps its order in grey."""
         cuts = np.quantile(values, np.linspace(0, 1, min(_CLASSES, len(values)) + 1))
         low, high = cuts[0], cuts[-1]
         # Two digits, or more where the values lie close together.
         digits = 2 + int(np.log10(max(abs(high) / (high - low), 1))) if high > low else 3
         inner = {_rounded(cut, digits, np.round) for cut in cuts[1:-1]}
         inside = sorted(cut for cut in inner if low < cut < high)
-        return cls([_rounded(low, digits, np.floor), *inside, _rounded(high, digits, np.ceil)], is_share)
+        colours = matplotlib.colormaps["YlGnBu"](np.linspace(0.88, 0.12, len(inside) + 1)[::-1])
+        return cls(
+            [_rounded(low, digits, np.floor), *inside, _rounded(high, digits, np.ceil)], colours, is_share
+        )
 
-    @property
-    def colours(self) -> Floats:
-        """ColorBrewer's yellow to blue, which keeps its order in grey and with colour blindness."""
-        classes = len(self.limits) - 1
-        return np.asarray(matplotlib.colormaps["YlGnBu"](np.linspace(0.88, 0.12, classes)[::-1]))
+    @classmethod
+    def around(cls, whole: float, values: Floats, error: float, is_share: bool) -> Self:
+        """Even steps to blue below the whole and red above it. None is finer than an area's usual `error`.
+
+        Classes with as many areas each would spread any values, however alike, over all the colours.
+        """
+        least = max(np.quantile(np.abs(values - whole), 0.95) / (_CLASSES_A_SIDE + 0.5), error, 1e-6)
+        power = 10 ** np.floor(np.log10(least))
+        step = min(times * power for times in (1, 2, 4, 6, 10) if times * power >= least)
+        middle = round(2 * whole / step) * step / 2
+        offsets = np.floor((values - middle) / step + 0.5)
+        first, last = min(offsets.min(), -1), max(offsets.max(), 1)
+        steps = np.arange(max(first, -_CLASSES_A_SIDE), min(last, _CLASSES_A_SIDE) + 1)
+        limits = (middle + step * (np.r_[first, steps[1:], last + 1] - 0.5)).round(12)
+        if is_share and values.min() >= 0:
+            limits = limits.clip(0, 1)
+            steps, limits = steps[np.diff(limits) > 0], np.unique(limits)
+        colours = matplotlib.colormaps["RdYlBu"](0.5 - 0.43 * steps / _CLASSES_A_SIDE)
+        return cls([float(f"{limit:.9g}") for limit in limits], colours, is_share)
 
     def classify(self, values: Floats) -> Ints:
         return np.searchsorted(self.limits[1:-1], values, "right")
 
-    def label(self, limit: float) -> str:
+    def label(self, limit: float, digits: int = 6) -> str:
         if self.is_share:
-            return f"{100 * limit:.4g}%"
-        return f"{limit / 1e6:.4g}M" if abs(limit) >= 1e6 else f"{limit:,.6g}"
+            return f"{100 * limit:.{min(digits, 4)}g}%"
+        return (
+            f"{limit / 1e6:.4g}M" if abs(limit) >= 1e6 else f"{limit:,.{digits if abs(limit) < 100 else 6}g}"
+        )
 
 
 def _rounded(value: float, digits: int, way: Any) -> float:
@@ -63,10 +86,18 @@ class Key:
     """A strip under a map, measured in inches and filled from the left."""
 
     def __init__(self, axes: Axes, inches: float, title: str) -> None:
-        self._axes, self._x = axes, MARGIN_INCHES
-        axes.set(xlim=(0, inches), ylim=(0, KEY_INCHES))
-        axes.set_axis_off()
-        axes.text(self._x, _BAR_BOTTOM + _BAR_HEIGHT + 0.07, title, size=9, va="bottom")
+        self._axes, self._inches, self._title, self._x = axes, inches, title, MARGIN_INCHES
+
+    def restart(self) -> None:
+        """Each of several maps fills the key alike."""
+        self._axes.clear()
+        self._axes.set(xlim=(0, self._inches), ylim=(0, KEY_INCHES))
+        self._axes.set_axis_off()
+        self._x = MARGIN_INCHES
+        self._axes.text(self._x, _TITLE_BOTTOM, self._title, size=9, va="bottom")
+
+    def add_remark(self, text: str) -> None:
+        self._axes.text(self._inches - MARGIN_INCHES, _TITLE_BOTTOM, text, size=7.5, ha="right", va="bottom")
 
     def add_classes(self, classes: Classes) -> None:
         edges = self._x + _SWATCH_INCHES * np.arange(len(classes.limits))

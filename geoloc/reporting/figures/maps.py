@@ -1,9 +1,7 @@
 """Maps of a published table: areas in classes of colour, and towns as circles."""
 
-import logging
 from dataclasses import dataclass
-from pathlib import Path
-from textwrap import fill
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -13,38 +11,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.errors import NotEnoughDataError, UsageError
+from geoloc.errors import NotEnoughDataError
 from geoloc.places.boundaries import Areas, boundaries
-from geoloc.reporting.figures.charts import ACCENT, GREY, INK, SOFT, house_style
+from geoloc.reporting.figures.charts import ACCENT, GREY, INK
 from geoloc.reporting.figures.layers import BORDER, BaseMap, Shapes
-from geoloc.reporting.figures.legend import KEY_INCHES, MARGIN_INCHES, Classes, Key
-from geoloc.reporting.figures.saving import save_figure
+from geoloc.reporting.figures.legend import KEY_INCHES, Classes, Key
+from geoloc.reporting.figures.sheets import MARKERS, NOTE_INCHES, PAPER_INCHES, largest, readings, sheet
 from geoloc.reporting.figures.views import View, choose_view
-from geoloc.schemas.scores import MIN_USERS_SHOWN
 
-log = logging.getLogger(__name__)
-
-PAPER_INCHES = 7.0
-"""The width of a journal's page."""
-
-_MEANINGS = {
-    "users": "Users",
-    "posts": "Posts",
-    "total_users": "All users",
-    "total_posts": "All posts",
-    "population": "Population",
-    "users_per_100k": "Users per 100,000 people",
-    "user_share": "Share of users who match",
-    "post_share": "Share of posts that match",
-}
-_NOT_FIGURES = ("lat", "lon", "geonames_id")
 _POOLED: dict[str, Any] = {"facecolor": "white", "edgecolor": GREY, "hatch": "//////"}
 _NO_FIGURE: dict[str, Any] = {"facecolor": "#b9bec6"}
 _LARGEST_POINTS2_PER_INCH2 = 13
 _SMALLEST_POINTS2 = 8
 _MOST_VECTOR_CIRCLES = 1500
-_NOTE_INCHES, _TITLE_INCHES = 0.2, 0.22
-_TITLE_LETTERS_PER_INCH = 11
+_MOST_GROUPS, _HEADING_INCHES = 8, 0.25
 
 
 @dataclass(frozen=True)
@@ -55,57 +35,66 @@ class Map:
     """Published areas that lie outside the view."""
 
 
-def write_map(
-    path: str | Path, table: pd.DataFrame, show: str, *, simulated: bool = False, **options: Any
-) -> None:
-    """Save `draw_map` with these `options` as SVG, PDF or PNG, by the name of `path`."""
-    with house_style():
-        drawn = draw_map(table, show, **options)
-        save_figure(drawn.figure, Path(path), simulated)
-    if drawn.rows_left_out:
-        log.warning(f"The map leaves out {drawn.rows_left_out:,} of the table's areas, far from most users.")
-
-
 def draw_map(
     table: pd.DataFrame,
     show: str,
+    title: str | None,
+    meaning: str,
     *,
     areas: Areas | None,
     area: Ints,
     counted: Bools | None = None,
-    min_users: int = MIN_USERS_SHOWN,
-    title: str | None = None,
     inches: float = PAPER_INCHES,
 ) -> Map:
-    """A map of one column. Towns and other rows without a polygon are circles at their `lat` and `lon`.
+    """A map of one column, for each group. Rows without a polygon are circles at their `lat` and `lon`.
 
     Args:
         table: The published rows, with `name`, `users`, `lat` and `lon`.
         show: The column to map.
+        title, meaning: The headings of the map and of its key.
         areas: The level of the rows, or None for towns.
         area: Each row's position in `areas`, or -1 for a pool.
         counted: Which of the `areas` were counted at all. Those of them that have no row are hatched.
-        min_users: The fewest users that a row may stand for.
-        title: A heading above the map.
         inches: The width.
     """
-    published = _rows_to_draw(table, show, areas, area)
-    view, rows, pooled = _framed(published, areas, counted)
-    values = rows["value"].dropna().to_numpy()
-    if not len(values):
+    published = _rows_to_draw(readings(table, show), areas, area)
+    places = published.drop_duplicates("area")
+    view, shown, pooled = _framed(places, areas, counted)
+    groups, note = largest(published, "group", _MOST_GROUPS, "groups")
+    rows = published[published["area"].isin(shown["area"]) & published["group"].isin(groups)]
+    if rows["value"].isna().all():
         raise NotEnoughDataError(f"No area on the map has a figure for {show}.")
-    classes, left_out = Classes.of(values, "share" in show), len(published) - len(rows)
-    figure, axes, key = _page(view, inches, title, _meaning(show), left_out)
-    base = BaseMap(view, inches)
-    base.draw_land(axes)
-    base.label_insets(axes)
-    if areas is not None and shapely.area(rows["shape"].to_numpy()).any():
-        key.add_classes(classes)
-        _draw_areas(axes, key, base, areas, rows, classes, pooled, min_users)
-    else:
-        is_rate = "share" in show or "_per_" in show
-        base.draw_borders(axes, regions=True)
-        _draw_circles(axes, key, base, rows.dropna(subset="value"), classes if is_rate else None)
+    if show.endswith("_smoothed") and len(groups) > 1:  # One key can then serve groups of any size.
+        rows, meaning = (
+            rows.assign(value=rows["value"] - rows["whole"]),
+            f"{meaning}, less the overall figure",
+        )
+    classes, left_out = _classes(rows, show, len(groups) > 1), len(places) - len(shown)
+    note += _credit(view) + f" Not shown: {left_out:,} elsewhere." * bool(left_out)
+    figure, panels, key = _page(view, inches, len(groups), title, meaning, note)
+    base = BaseMap(view, inches * panels[0].get_position().width)
+    for axes, group in zip(panels, groups, strict=True):
+        its = rows[rows["group"] == group]
+        key.restart()
+        base.draw_land(axes)
+        base.label_insets(axes)
+        if areas is not None and shapely.area(its["shape"].to_numpy()).any():
+            key.add_classes(classes)
+            unknown = "Population\nunknown" if "_per_" in show else "No figure"
+            _draw_areas(axes, key, base, areas, its, classes, pooled, unknown)
+        else:
+            is_count = not any(word in show for word in ("share", "_per_", "mean"))
+            base.draw_borders(axes, regions=True)
+            _draw_circles(axes, key, base, its.dropna(subset="value"), None if is_count else classes, rows)
+        _mark_differences(axes, base, its)
+        whole = "".join(classes.label(value, 3) for value in its["whole"].dropna()[:1])
+        if len(groups) > 1:
+            axes.set_title(f"{group}: {whole} overall" if whole else group, size=8.5, pad=3)
+    if whole:
+        marked = (
+            "▲ ▼ Clearly above or below" if rows["differs"].notna().any() else "No area clearly differs from"
+        )
+        key.add_remark(f"{marked} the overall {whole if len(groups) == 1 else 'figure'}")
     return Map(figure, view, left_out)
 
 
@@ -117,24 +106,20 @@ def draw_circles(axes: Axes, centres: Floats, points2: Floats, colours: Any = AC
     circles.set_rasterized(len(centres) > _MOST_VECTOR_CIRCLES)
 
 
-def _rows_to_draw(table: pd.DataFrame, show: str, areas: Areas | None, area: Ints) -> pd.DataFrame:
-    """The rows that are somewhere, with their `name`, `users`, `value`, `area` and `shape`."""
-    choices = [name for name in table.select_dtypes("number") if name not in _NOT_FIGURES]
-    if show not in choices:
-        raise UsageError(f"A map cannot show {show!r}. This table has: {', '.join(choices)}.")
-    numbers = table.reindex(columns=["lon", "lat", "users"]).astype(float)
-    shapes = shapely.points(numbers[["lon", "lat"]].to_numpy())
-    shapes[numbers["lat"].isna()] = None
+def _rows_to_draw(rows: pd.DataFrame, areas: Areas | None, area: Ints) -> pd.DataFrame:
+    """The readings that are somewhere, with their `area` and `shape`."""
+    shapes = shapely.points(rows[["lon", "lat"]].to_numpy())
+    shapes[rows["lat"].isna()] = None
     if areas is not None:
-        shapes = np.where(shapely.is_missing(areas.polygons[area]), shapes, areas.polygons[area])
-    columns = {"users": numbers["users"].fillna(1).clip(1), "value": table[show].astype(float)}
-    rows = table[["name"]].assign(**columns, area=area, shape=shapes)[area >= 0].dropna(subset="shape")
+        is_drawn = ~shapely.is_missing(areas.polygons[area]) & (area >= 0)
+        # Where few counties have a polygon, as in Brazil, all are circles.
+        if 2 * is_drawn.sum() >= np.count_nonzero(area >= 0):
+            shapes = np.where(is_drawn, areas.polygons[area], shapes)
+    rows = rows.assign(area=area, shape=shapes)[area >= 0].dropna(subset="shape")
     if rows.empty:
         raise NotEnoughDataError(
             "No area has enough users to be put on a map: count by a larger kind of area."
         )
-    if rows["area"].duplicated().any():
-        raise UsageError("A map shows one period: leave out --per, and choose it with --since and --until.")
     return rows
 
 
@@ -159,32 +144,44 @@ def _framed(
     return view, rows[view.shows[: len(rows)]], pooled
 
 
-def _meaning(column: str) -> str:
-    figure, _, end = column.rpartition("_")
-    if end in ("low", "high"):
-        return f"{_meaning(figure)}: the {end} end of the 95% interval"
-    return _MEANINGS.get(column, column)
+def _classes(rows: pd.DataFrame, show: str, is_difference: bool) -> Classes:
+    values = rows["value"].dropna().to_numpy()
+    if not show.endswith("_smoothed"):
+        return Classes.of(values, "share" in show)
+    # An interval is about four standard errors wide.
+    error = np.nan_to_num((rows["high"] - rows["low"]).median() / 4)
+    return Classes.around(0 if is_difference else rows["whole"].max(), values, error, "share" in show)
+
+
+def _credit(view: View) -> str:
+    in_us = view.country >= 0 and boundaries("country").code[view.country] == "US"
+    credit = "US Census Bureau" if view.insets else f"{'US Census Bureau, ' * in_us}Natural Earth"
+    return f"{view.projection_name} projection. Base map: {credit}, GeoNames."
 
 
 def _page(
-    view: View, inches: float, title: str | None, meaning: str, left_out: int
-) -> tuple[Figure, Axes, Key]:
-    """From the top: a title, the map, its key, and a line of credits."""
-    title = fill(title or "", int(_TITLE_LETTERS_PER_INCH * inches))
-    map_inches, below = inches * view.height_per_width, KEY_INCHES + _NOTE_INCHES
-    height = below + map_inches + (_TITLE_INCHES * (title.count("\n") + 1.6) if title else 0)
-    figure = Figure((inches, height))
-    axes = figure.add_axes((0, below / height, 1, map_inches / height))
-    key = Key(figure.add_axes((0, _NOTE_INCHES / height, 1, KEY_INCHES / height)), inches, meaning)
-    if title:
-        figure.text(MARGIN_INCHES / inches, 1 - 0.1 / height, title, size=11, weight="bold", va="top")
-    in_us = view.country >= 0 and boundaries("country").code[view.country] == "US"
-    credit = "US Census Bureau" if view.insets else f"{'US Census Bureau, ' * in_us}Natural Earth"
-    note = f"{view.projection_name} projection. Base map: {credit}, GeoNames."
-    if left_out:
-        note += f" Not shown: {left_out:,} elsewhere."
-    figure.text(MARGIN_INCHES / inches, 0.06 / height, note, size=6, color=SOFT)
-    return figure, axes, key
+    view: View, inches: float, maps: int, title: str | None, meaning: str, note: str
+) -> tuple[Figure, list[Axes], Key]:
+    """From the top: a title, the maps two abreast, their key, and a note."""
+    width, heading = (1, 0) if maps == 1 else (0.49, _HEADING_INCHES)
+    map_inches, lines = inches * width * view.height_per_width, ceil(maps / 2)
+    figure = sheet(inches, KEY_INCHES + lines * (map_inches + heading), title, note)
+    height, panels = figure.get_figheight(), []
+    for at in range(maps):
+        bottom = NOTE_INCHES + KEY_INCHES + (lines - 1 - at // 2) * (map_inches + heading)
+        panels.append(figure.add_axes((at % 2 * (1 - width), bottom / height, width, map_inches / height)))
+    return (
+        figure,
+        panels,
+        Key(figure.add_axes((0, NOTE_INCHES / height, 1, KEY_INCHES / height)), inches, meaning),
+    )
+
+
+def _mark_differences(axes: Axes, base: BaseMap, rows: pd.DataFrame) -> None:
+    for differs, marker in MARKERS.items():
+        if len(shapes := rows["shape"][rows["differs"] == differs].to_numpy()):
+            x, y = base.view.project(shapely.get_coordinates(shapely.point_on_surface(shapes))).T
+            axes.scatter(x, y, 4 * base.inches, INK, marker=marker, edgecolors="white", lw=0.4, zorder=4)
 
 
 def _draw_areas(
@@ -195,7 +192,7 @@ def _draw_areas(
     rows: pd.DataFrame,
     classes: Classes,
     pooled: Ints,
-    min_users: int,
+    without_a_figure: str,
 ) -> None:
     area, values = rows["area"].to_numpy(), rows["value"].to_numpy()
     polygons = np.full(len(areas), None, object)
@@ -204,10 +201,10 @@ def _draw_areas(
     # Whether an area has a few users or none is not published, so the two look alike, and unlike a figure.
     if np.isin(pooled, shapes.seen()).any():
         shapes.fill(axes, pooled, **_POOLED)
-        key.add_swatch(f"Under {min_users} users:\npooled with others", **_POOLED)
+        key.add_swatch("Too few users:\npooled with others", **_POOLED)
     if (unknown := np.isnan(values)).any():
         shapes.fill(axes, area[unknown], **_NO_FIGURE)
-        key.add_swatch("No figure", **_NO_FIGURE)
+        key.add_swatch(without_a_figure, **_NO_FIGURE)
     its_class = np.where(unknown, -1, classes.classify(values))
     for number, colour in enumerate(classes.colours):
         shapes.fill(axes, area[its_class == number], facecolor=colour)
@@ -227,21 +224,28 @@ def _mark_tiny_areas(
     polygons = rows["shape"].to_numpy()
     anchors = shapely.get_coordinates(shapely.point_on_surface(polygons))
     parts, row = shapely.get_parts(polygons, return_index=True)
-    largest = np.zeros(len(rows))
-    np.maximum.at(largest, row, shapely.area(parts))
-    points2 = largest * np.cos(np.radians(anchors[:, 1])) / np.degrees(radii_per_point) ** 2
+    main_part = np.zeros(len(rows))
+    np.maximum.at(main_part, row, shapely.area(parts))
+    points2 = main_part * np.cos(np.radians(anchors[:, 1])) / np.degrees(radii_per_point) ** 2
     if (tiny := points2 < _SMALLEST_POINTS2).any():
         colours = classes.colours[classes.classify(rows["value"].to_numpy()[tiny])]
         draw_circles(axes, view.project(anchors[tiny]), np.full(tiny.sum(), 1.5 * _SMALLEST_POINTS2), colours)
 
 
-def _draw_circles(axes: Axes, key: Key, base: BaseMap, rows: pd.DataFrame, classes: Classes | None) -> None:
-    """A count sets a circle's size. A rate sets its colour, and then the users set its size."""
+def _draw_circles(
+    axes: Axes,
+    key: Key,
+    base: BaseMap,
+    rows: pd.DataFrame,
+    classes: Classes | None,
+    of_all_groups: pd.DataFrame,
+) -> None:
+    """A count sets a circle's size. A rate or a mean sets its colour, and then the users set its size."""
     size = "users" if classes else "value"
     rows = rows.sort_values(size, ascending=False, kind="stable")
-    most = float(rows[size].max())
-    largest = _LARGEST_POINTS2_PER_INCH2 * base.inches**2 * (1 if base.view.country >= 0 else 0.35)
-    points2_per_unit = largest / max(most, 100)
+    most = float(of_all_groups[size].max())
+    most_points2 = _LARGEST_POINTS2_PER_INCH2 * base.inches**2 * (1 if base.view.country >= 0 else 0.35)
+    points2_per_unit = most_points2 / max(most, 100)
     points2 = np.maximum(rows[size].to_numpy() * points2_per_unit, _SMALLEST_POINTS2 if classes else 3)
     centres = base.view.project(shapely.get_coordinates(rows["shape"].to_numpy()))
     colours = classes.colours[classes.classify(rows["value"].to_numpy())] if classes else ACCENT

@@ -26,7 +26,7 @@ _NEIGHBOURS_SPAN = 4.0  # Other countries are left out if they would multiply th
 _MAIN_ISLAND_SHARE = 0.05  # Of the area of a shape's largest part. Smaller ones do not widen the frame.
 _MARGIN = 0.05
 _LEAST_RADII = 0.01
-_FLATTEST, _TALLEST = 0.5, 0.7  # Height over width.
+_FLATTEST, _TALLEST = 0.5, 0.9  # Height over width.
 _LAMBERT = "Lambert azimuthal equal-area"
 _ALASKA_SCALE = 0.35
 

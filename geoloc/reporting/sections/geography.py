@@ -39,7 +39,15 @@ def _map_per_head(sample: Sample) -> list[Block]:
     rows = rows.assign(users_per_100k=1e5 * rows["users"] / np.where(people > 0, people, np.nan))
     areas = boundaries(sample.level)
     kept = (sample.country < 0) | (areas.country[area] == sample.country)
-    drawn = draw_map(rows[kept], "users_per_100k", areas=areas, area=area[kept], inches=FULL_INCHES)
+    drawn = draw_map(
+        rows[kept],
+        "users_per_100k",
+        None,
+        "Users per 100,000 people",
+        areas=areas,
+        area=area[kept],
+        inches=FULL_INCHES,
+    )
     caption = f"Users per head, by {sample.level}."
     if not sample.has_census:
         caption += (
@@ -50,7 +58,9 @@ def _map_per_head(sample: Sample) -> list[Block]:
 
 def _map_of_towns(sample: Sample) -> Chart:
     towns = sample.areas("town")
-    drawn = draw_map(towns, "users", areas=None, area=towns["area"].to_numpy(), inches=FULL_INCHES)
+    drawn = draw_map(
+        towns, "users", None, "Users", areas=None, area=towns["area"].to_numpy(), inches=FULL_INCHES
+    )
     share = towns["users"][drawn.view.shows].sum() / sample.total("town")
     caption = (
         f"Users by town. The circles hold {percent(share)} of them: towns with too few to show are left out."

@@ -9,13 +9,15 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.patches import PathPatch
+from matplotlib.text import Text
 
 from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.places.boundaries import boundaries
 from geoloc.places.own_areas import read_areas
 from geoloc.reporting.figures.charts import house_style
 from geoloc.reporting.figures.legend import Classes
-from geoloc.reporting.figures.maps import draw_map, write_map
+from geoloc.reporting.figures.maps import draw_map
+from geoloc.reporting.figures.saving import save_figure
 from geoloc.reporting.figures.views import equal_earth, lambert_azimuthal
 
 AUSTIN, CHICAGO, SEATTLE, MIAMI = (30.27, -97.74), (41.85, -87.65), (47.6, -122.3), (25.8, -80.3)
@@ -38,9 +40,16 @@ def rows(level, points, users=None, **columns):
     return {"table": table, "areas": areas, "area": area}
 
 
-def drawn(level, points, show="users", **columns):
+def drawn(level, points, show="users", title=None, **columns):
     with house_style():
-        return draw_map(show=show, **rows(level, points, **columns))
+        return draw_map(show=show, title=title, meaning="", **rows(level, points, **columns))
+
+
+def saved(path, level, points, **options):
+    figure = drawn(level, points, **options).figure
+    with house_style():
+        save_figure(figure, path, simulated=True)
+    return path
 
 
 def topmost(drawing, point):
@@ -48,6 +57,10 @@ def topmost(drawing, point):
     [at] = drawing.view.project(np.array([point[::-1]], float))
     patches = [patch for patch in drawing.figure.axes[0].patches if isinstance(patch, PathPatch)]
     return [patch for patch in patches if patch.get_fill() and patch.get_path().contains_point(at)][-1]
+
+
+def words(figure):
+    return " ".join(text.get_text() for text in figure.findobj(Text))
 
 
 def in_frame(drawing, points):
@@ -84,7 +97,13 @@ def test_zero_a_missing_figure_and_a_pooled_area_all_look_different():
 def test_areas_that_were_not_counted_are_not_called_pooled():
     counties = boundaries("county")
     in_texas = counties.region == boundaries("region").at(*AUSTIN)
-    drawing = draw_map(show="users", counted=in_texas, **rows("county", [(33.6, -101.9), (29.8, -95.4)]))
+    drawing = draw_map(
+        show="users",
+        title=None,
+        meaning="",
+        counted=in_texas,
+        **rows("county", [(33.6, -101.9), (29.8, -95.4)]),
+    )
     assert topmost(drawing, AUSTIN).get_hatch()
     assert not topmost(drawing, (34.2, -97.1)).get_hatch()
 
@@ -112,11 +131,59 @@ def test_a_world_map_has_a_dot_for_a_country_too_small_to_see():
     assert np.allclose(dots.get_offsets(), equal_earth(np.array([SINGAPORE[::-1]])), atol=0.01)
 
 
-def test_a_few_users_abroad_are_left_off_the_map_with_a_warning(tmp_path, caplog):
-    with caplog.at_level(logging.WARNING):
-        write_map(tmp_path / "a.svg", show="users", **rows("region", [SEATTLE, MIAMI, TOKYO], [500, 500, 10]))
-    assert "leaves out 1 of" in caplog.text
-    assert "Not shown: 1 elsewhere" in (tmp_path / "a.svg").read_text("utf-8")
+def test_a_few_users_abroad_are_left_off_the_map_with_a_note():
+    drawing = drawn("region", [SEATTLE, MIAMI, TOKYO], users=[500, 500, 10])
+    assert drawing.rows_left_out == 1
+    assert "Not shown: 1 elsewhere" in words(drawing.figure)
+
+
+def smoothed(values, differs, error=0.05, **columns):
+    values = np.array(values)
+    ends = {"user_share_low": values - 2 * error, "user_share_high": values + 2 * error}
+    figures = {"user_share": values, "user_share_smoothed": values, "differs": differs, **ends}
+    return {"show": "user_share_smoothed", "total_users": 100, **figures, **columns}
+
+
+def test_shares_that_hardly_differ_get_one_colour_and_no_mark():
+    points = [AUSTIN, SEATTLE, MIAMI, CHICAGO]
+    drawing = drawn("region", points, **smoothed([0.645, 0.649, 0.651, 0.655], None))
+    assert len({topmost(drawing, point).get_facecolor() for point in points}) == 1
+    assert not drawing.figure.axes[0].collections
+    assert "No area clearly differs from the overall 65%" in words(drawing.figure)
+
+
+def test_areas_that_really_differ_are_marked_and_coloured_apart():
+    points = [AUSTIN, SEATTLE, BOISE]
+    drawing = drawn("region", points, **smoothed([0.8, 0.2, 0.5], ["higher", "lower", None]))
+    high, low, usual = (topmost(drawing, point) for point in points)
+    up, down = (marks.get_offsets()[0] for marks in drawing.figure.axes[0].collections)
+    assert high.get_path().contains_point(up) and low.get_path().contains_point(down)
+    assert high.get_facecolor()[0] > low.get_facecolor()[0] and usual not in (high, low)
+
+
+def test_each_group_has_a_map_of_its_own():
+    columns = smoothed([0.9, 0.7, 0.1, 0.3], None, group=["bus", "bus", "car", "car"])
+    drawing = drawn("region", [AUSTIN, SEATTLE] * 2, **columns)
+    assert [axes.get_title() for axes in drawing.figure.axes[:2]] == ["bus: 80% overall", "car: 20% overall"]
+
+
+@given(
+    st.lists(st.floats(0, 1).map(lambda value: round(value, 3)), min_size=1), st.floats(0, 0.2), st.booleans()
+)
+def test_each_smoothed_value_lies_in_its_class_and_no_class_is_finer_than_the_error(values, error, is_share):
+    values = np.array(values) if is_share else 100 * np.array(values) - 70
+    classes = Classes.around(values.mean(), values, error, is_share)
+    limits, number = np.array(classes.limits), classes.classify(values)
+    assert len(classes.colours) == len(limits) - 1 <= 7
+    assert ((limits[number] <= values + 1e-6) & (values <= limits[number + 1] + 1e-6)).all()
+    assert (np.diff(limits) > 0).all() and (np.diff(limits)[1:-1] >= error - 1e-9).all()
+
+
+def test_counties_are_polygons_in_britain_and_circles_in_brazil():
+    britain = drawn("county", [(51.5, -0.1), (57.5, -4.5)])
+    assert topmost(britain, (51.5, -0.1)).get_facecolor() != topmost(britain, (57.5, -4.5)).get_facecolor()
+    [circles] = drawn("county", [(-23.55, -46.63), (-3.1, -60.0), (-8.05, -34.9)]).figure.axes[0].collections
+    assert len(circles.get_offsets()) == 3
 
 
 def test_a_published_area_at_the_edge_of_the_frame_is_never_drawn_as_pooled():
@@ -132,7 +199,9 @@ def test_all_of_the_researchers_own_areas_are_in_the_frame(tmp_path):
     features = [{"id": code, "geometry": box.__geo_interface__} for code, box in boxes.items()]
     (tmp_path / "own.json").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
     table = pd.DataFrame({"name": ["west"], "users": [20]})
-    drawing = draw_map(table, "users", areas=read_areas(tmp_path / "own.json", "id"), area=np.array([0]))
+    drawing = draw_map(
+        table, "users", None, "", areas=read_areas(tmp_path / "own.json", "id"), area=np.array([1])
+    )
     assert in_frame(drawing, [(30.5, -97.9), (30.5, -95.1)])
     assert topmost(drawing, (30.5, -95.5)).get_hatch() and not topmost(drawing, AUSTIN).get_hatch()
 
@@ -141,7 +210,7 @@ def test_all_of_the_researchers_own_areas_are_in_the_frame(tmp_path):
 def test_the_same_map_twice_is_the_same_file(tmp_path, suffix, start):
     first, second = tmp_path / f"a.{suffix}", tmp_path / f"b.{suffix}"
     for path in (first, second):
-        write_map(path, show="users", simulated=True, **rows("metro", [AUSTIN]))
+        saved(path, "metro", [AUSTIN])
     assert first.read_bytes().startswith(start)
     assert first.read_bytes() == second.read_bytes()
 
@@ -151,7 +220,7 @@ def test_text_that_no_font_has_is_left_out_with_a_warning(tmp_path, caplog):
     unassigned = "\U0005abcd"
     with caplog.at_level(logging.WARNING):
         title = f"грипп 流感 दिल {unassigned} <b>$x$"
-        write_map(tmp_path / "a.svg", show="users", title=title, **rows("town", [AUSTIN]))
+        saved(tmp_path / "a.svg", "town", [AUSTIN], title=title)
     text = (tmp_path / "a.svg").read_text("utf-8")
     assert unassigned in caplog.text and unassigned not in text
     assert "грипп" in text and "<b>" not in text and "$x$" in text
@@ -160,8 +229,6 @@ def test_text_that_no_font_has_is_left_out_with_a_warning(tmp_path, caplog):
 def test_what_cannot_be_mapped_is_refused_by_cause():
     with pytest.raises(UsageError, match="This table has: users"):
         drawn("region", [AUSTIN], "name")
-    with pytest.raises(UsageError, match="one period"):
-        drawn("region", [AUSTIN, AUSTIN])
     with pytest.raises(NotEnoughDataError, match="has a figure for population"):
         drawn("region", [TORONTO], "population", population=np.nan)
     with pytest.raises(NotEnoughDataError, match="enough users"):
