@@ -24,8 +24,8 @@ from geoloc.places import boundaries, sources
 from geoloc.places.boundaries import Areas
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import unit_vectors
-from geoloc.places.polygons import STEPS_PER_DEGREE, PolygonFinder, join_polygons, save_polygons
-from scripts.package_data import write_rows
+from geoloc.places.polygons import STEPS_PER_DEGREE, PolygonFinder, join_polygons
+from scripts.package_data import save_polygons, write_rows
 
 CENSUS_COUNTIES = "_plotly_geo/package_data/cb_2016_us_county_500k.shp"
 COUNTY_POPULATIONS = "delphi_utils/data/2020/fips_pop.csv"

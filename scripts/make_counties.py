@@ -16,8 +16,9 @@ import shapely
 
 from geoloc.places import boundaries
 from geoloc.places.gazetteer import gazetteer
-from geoloc.places.polygons import PolygonFinder, save_polygons
+from geoloc.places.polygons import PolygonFinder
 from scripts.make_boundaries import NATURAL_EARTH, matched_to_areas, read_shapes, simplified
+from scripts.package_data import save_polygons
 
 CITY_PEOPLE = 100_000
 TOLERANCE_DEGREES = 0.008

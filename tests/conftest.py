@@ -56,7 +56,7 @@ def cluster(tmp_path):
 
 
 @dataclass
-class Outcome:
+class Exit:
     code: int
     out: str
     err: str
@@ -70,6 +70,6 @@ def cli(capfd):
         capfd.readouterr()
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
-        return Outcome(stop.value.code or 0, *capfd.readouterr())
+        return Exit(stop.value.code or 0, *capfd.readouterr())
 
     return run

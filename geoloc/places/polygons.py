@@ -1,4 +1,4 @@
-"""Polygons in longitude and latitude: storing them compactly, and finding the one that holds a point."""
+"""Polygons in longitude and latitude: reading stored ones, and finding the one that holds a point."""
 
 from pathlib import Path
 from typing import Any
@@ -17,16 +17,8 @@ STEPS_PER_DEGREE = 10_000
 _EDGES_IN_STRETCH = 16
 
 
-def save_polygons(path: Path, keys: list[str], polygons: Polygons) -> None:
-    """Each point is stored as its distance from the one before, which compresses well."""
-    multipolygons = [shapely.MultiPolygon(list(shapely.get_parts(polygon))) for polygon in polygons]
-    _, points, (rings, parts, areas) = shapely.to_ragged_array(shapely.orient_polygons(multipolygons))
-    steps = np.diff(np.round(points * STEPS_PER_DEGREE).astype(np.int32), axis=0, prepend=np.int32(0))
-    np.savez_compressed(path, keys=keys, steps=steps.T.copy(), rings=rings, parts=parts, areas=areas)
-
-
 def load_polygons(path: Path) -> dict[str, Any]:
-    """The polygons that `save_polygons` stored, by key."""
+    """The polygons that `scripts.package_data.save_polygons` stored, by key."""
     with np.load(path) as stored:
         points = np.ascontiguousarray(stored["steps"].cumsum(axis=1).T) / STEPS_PER_DEGREE
         starts = (stored["rings"], stored["parts"], stored["areas"])

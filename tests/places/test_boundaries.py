@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from geoloc.places.boundaries import LEVELS, boundaries
 from geoloc.places.gazetteer import gazetteer
-from geoloc.places.polygons import PolygonFinder, load_polygons, save_polygons
+from geoloc.places.polygons import PolygonFinder, load_polygons
+from scripts.package_data import save_polygons
 
 points = st.lists(st.tuples(st.floats(-90, 90), st.floats(-180, 180)), min_size=1, max_size=30)
 
@@ -96,14 +97,24 @@ def test_polygons_are_valid_and_wound_for_geojson():
         assert shapely.is_ccw(shapely.get_exterior_ring(parts)).all()
 
 
-def test_the_areas_of_towns_need_neither_shapely_nor_pandas():
-    program = (
-        "import sys; from geoloc.places.boundaries import LEVELS, boundaries;"
-        "[boundaries(level).of_town for level in LEVELS];"
-        "sys.exit(bool({'shapely', 'pandas'} & set(sys.modules)))"
-    )
+def test_the_areas_of_towns_need_no_shapely_and_a_us_point_no_other_country():
+    program = """if True:
+        import sys
+        from geoloc.places import boundaries
+        for areas in map(boundaries.boundaries, boundaries.LEVELS):
+            areas.of_town, areas.iso_code, areas.at([], [])
+        assert not {"shapely", "pandas"} & set(sys.modules)
+        boundaries.REGION_POLYGONS = boundaries.OTHER_COUNTY_POLYGONS = None
+        assert areas.code[areas.at(30.3, -97.7)] == "US"
+    """
     gazetteer()
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_locate_loads_no_polygons_for_a_table_without_geotags(tmp_path):
+    (tmp_path / "a.csv").write_text("user_id,text,location\n1,hi,Austin TX\n2,hi,Tokyo\n3,hi,\n")
+    program = "import sys, geoloc; geoloc.locate('a.csv', workers=1); sys.exit('shapely' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path)
 
 
 @given(
