@@ -191,6 +191,7 @@ def test_counts_are_those_of_export_and_are_set_against_the_population(study_of,
     tables = geoloc.report(db, tmp_path / "r.html")
     assert tables["regions"]["users"].tolist() == geoloc.export(db, "region")["users"].tolist()
     idaho = tables["sample-by-region"].set_index("name").loc["Idaho"]
+    assert (idaho["iso_code"], tables["regions"]["iso_code"].tolist()) == ("US-ID", ["US-IL", "US-ID"])
     assert idaho["population"] == pytest.approx(1_826_913 / 329_484_123)
     assert idaho["ratio"] == pytest.approx(0.2 / idaho["population"], rel=0.05)
     sizes = tables["sample-by-town-size"].set_index("name")["sample"]

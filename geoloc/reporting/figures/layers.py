@@ -33,6 +33,11 @@ class Shapes:
         self.radii_per_point = (right - left) / (72 * inches)
         detail = _DETAIL_POINTS * self.radii_per_point
         parts, owner = shapely.get_parts(polygons, return_index=True)
+        if not (view.is_world or view.insets):  # Most of the world is too far from the centre to be seen.
+            low, high = np.split(shapely.bounds(parts), 2, axis=1)
+            radii = np.hypot(*view.project((low + high) / 2).T) - np.radians(np.hypot(*(high - low).T)) / 2
+            is_near = radii <= np.hypot(max(-left, right), max(-bottom, top))
+            parts, owner = parts[is_near], owner[is_near]
         # Simplifying comes first, as it leaves far fewer points to project.
         parts = shapely.simplify(parts, np.degrees(detail), preserve_topology=False)
         parts, part = shapely.get_parts(shapely.segmentize(parts, _STRAIGHT_DEGREES), return_index=True)

@@ -22,7 +22,7 @@ from geoloc.reporting.figures.views import View, choose_view
 _POOLED: dict[str, Any] = {"facecolor": "white", "edgecolor": GREY, "hatch": "//////"}
 _NO_FIGURE: dict[str, Any] = {"facecolor": "#b9bec6"}
 _LARGEST_POINTS2_PER_INCH2 = 13
-_SMALLEST_POINTS2 = 8
+_SMALLEST_POINTS2, _MARK_POINTS2 = 8, 24
 _MOST_VECTOR_CIRCLES = 1500
 _MOST_GROUPS, _HEADING_INCHES = 8, 0.25
 
@@ -181,7 +181,7 @@ def _mark_differences(axes: Axes, base: BaseMap, rows: pd.DataFrame) -> None:
     for differs, marker in MARKERS.items():
         if len(shapes := rows["shape"][rows["differs"] == differs].to_numpy()):
             x, y = base.view.project(shapely.get_coordinates(shapely.point_on_surface(shapes))).T
-            axes.scatter(x, y, 4 * base.inches, INK, marker=marker, edgecolors="white", lw=0.4, zorder=4)
+            axes.scatter(x, y, _MARK_POINTS2, INK, marker=marker, edgecolors="white", lw=0.4, zorder=4)
 
 
 def _draw_areas(
@@ -247,6 +247,8 @@ def _draw_circles(
     most_points2 = _LARGEST_POINTS2_PER_INCH2 * base.inches**2 * (1 if base.view.country >= 0 else 0.35)
     points2_per_unit = most_points2 / max(most, 100)
     points2 = np.maximum(rows[size].to_numpy() * points2_per_unit, _SMALLEST_POINTS2 if classes else 3)
+    # A circle's colour must show around its mark.
+    points2 = np.maximum(points2, 3 * _MARK_POINTS2 * rows["differs"].notna().to_numpy())
     centres = base.view.project(shapely.get_coordinates(rows["shape"].to_numpy()))
     colours = classes.colours[classes.classify(rows["value"].to_numpy())] if classes else ACCENT
     draw_circles(axes, centres, points2, colours)

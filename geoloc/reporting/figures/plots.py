@@ -14,7 +14,7 @@ from geoloc.reporting.figures.sheets import MARKERS, NOTE_INCHES, PAPER_INCHES, 
 from geoloc.schemas.pooling import OTHER
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_PANELS = 52, 6, 12
-_ROW_INCHES, _PANEL_INCHES = 0.155, 1.5
+_ROW_INCHES, _PANEL_INCHES, _LEGEND_INCHES = 0.155, 1.5, 0.58
 _STEPS = {"hour": "h", "day": "D", "week": "7D", "month": "MS"}
 _KINDS = {
     "higher": (WARM, "Clearly higher"),
@@ -35,7 +35,7 @@ def draw_intervals(table: pd.DataFrame, show: str, title: str, meaning: str) -> 
     first = rows[rows["group"] == groups[0]].set_index("name")["value"]
     order = first.reindex(names).sort_values(na_position="first").index
     note += more + "Lines are 95% intervals."
-    figure, panels = _panels(1, len(groups), 1.1 + _ROW_INCHES * len(names), title, note)
+    figure, panels = _panels(1, len(groups), 0.5 + _ROW_INCHES * len(names), title, note)
     for axes, group in zip(panels, groups, strict=True):
         its = rows[rows["group"] == group]
         for differs, some in its.groupby(its["differs"].fillna("")):
@@ -65,7 +65,7 @@ def draw_series(table: pd.DataFrame, show: str, title: str, meaning: str, per: s
     note += more + "Bands are 95% intervals. " * bool(rows["low"].notna().any()) + "Gaps had too few users."
     columns = 1 + (len(names) > 2) + (len(names) > 4)
     lines = ceil(len(names) / columns)
-    figure, panels = _panels(lines, columns, 1.1 + _PANEL_INCHES * lines, title, note)
+    figure, panels = _panels(lines, columns, 0.5 + _PANEL_INCHES * lines, title, note)
     for axes, name in zip(panels, names, strict=False):
         for group, colour in zip(groups, COLOURS, strict=False):
             its = rows[(rows["name"] == name) & (rows["group"] == group)].set_index("time").reindex(times)
@@ -98,9 +98,10 @@ def _named_rows(table: pd.DataFrame, show: str) -> pd.DataFrame:
 
 
 def _panels(lines: int, columns: int, inches: float, title: str, note: str) -> tuple[Figure, Any]:
-    figure = sheet(PAPER_INCHES, inches, title, note)
+    figure = sheet(PAPER_INCHES, inches + _LEGEND_INCHES, title, note)
     height = figure.get_figheight()
-    figure.set_layout_engine("constrained", rect=(0.02, NOTE_INCHES / height, 0.95, inches / height))
+    bottom = (NOTE_INCHES + _LEGEND_INCHES) / height
+    figure.set_layout_engine("constrained", rect=(0.02, bottom, 0.95, inches / height))
     panels = np.ravel(figure.subplots(lines, columns, sharex=True, sharey=True))
     for axes in panels:
         axes.tick_params(labelsize=7.5, length=0)
@@ -115,6 +116,6 @@ def _format(axis: Any, show: str) -> None:
 def _finish(figure: Figure, meaning: str, has_legend: bool) -> None:
     """One legend for all the panels, under them."""
     marks = {str(line.get_label()): line for axes in figure.axes for line in axes.lines if has_legend}
-    above_note = (0.5, NOTE_INCHES / figure.get_figheight())
-    place: dict[str, Any] = {"loc": "outside lower center", "bbox_to_anchor": above_note, "ncols": 4}
+    place: dict[str, Any] = {"loc": "upper center", "ncols": 4, "borderaxespad": 0}
+    place["bbox_to_anchor"] = (0.5, (NOTE_INCHES + _LEGEND_INCHES) / figure.get_figheight())
     figure.legend(marks.values(), list(marks), title=meaning, title_fontsize=9, **place)

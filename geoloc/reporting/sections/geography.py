@@ -39,15 +39,8 @@ def _map_per_head(sample: Sample) -> list[Block]:
     rows = rows.assign(users_per_100k=1e5 * rows["users"] / np.where(people > 0, people, np.nan))
     areas = boundaries(sample.level)
     kept = (sample.country < 0) | (areas.country[area] == sample.country)
-    drawn = draw_map(
-        rows[kept],
-        "users_per_100k",
-        None,
-        "Users per 100,000 people",
-        areas=areas,
-        area=area[kept],
-        inches=FULL_INCHES,
-    )
+    words = ("users_per_100k", None, "Users per 100,000 people")
+    drawn = draw_map(rows[kept], *words, areas=areas, area=area[kept], inches=FULL_INCHES)
     caption = f"Users per head, by {sample.level}."
     if not sample.has_census:
         caption += (
@@ -73,11 +66,13 @@ def _largest(sample: Sample, level: str) -> Table:
     if level == "town":
         within = ", " + top["country" if sample.country < 0 else "region_name"]
         top = top.assign(name=top["name"] + within.fillna(""))
-    top = top.reindex(columns=["name", "users", "users_low", "users_high"]).reset_index(drop=True)
+    codes = {"iso_code": "ISO code"} if level == "region" else {}
+    top = top.reindex(columns=[*codes, "name", "users", "users_low", "users_high"]).reset_index(drop=True)
     top["interval"] = top["users_low"].map(count) + " to " + top["users_high"].map(count)
     if rest := total - top["users"].sum():
         top = pd.concat([top, pd.DataFrame({"name": ["Elsewhere"], "users": [rest]})], ignore_index=True)
     columns: Columns = {
+        **codes,
         "name": level.capitalize(),
         "users": ("Users", count),
         "interval": ("95% interval", as_written),

@@ -35,6 +35,8 @@ def against_population(sample: Sample) -> Section | None:
         total = sample.areas("country")["users"].iloc[0]
         where = f"its main country, {boundaries('country').name[sample.country]}"
     by_area = _compared(rows["name"], rows["users"], total, sample.people[rows["area"]] / people)
+    if sample.level == "region":
+        by_area.insert(0, "iso_code", rows["iso_code"].to_numpy())
     to_move = share_to_move(by_area["sample"] - by_area["population"])
     blocks: list[Block] = [
         f"The sample is set against the {'population' if sample.has_census else 'townspeople'} of {where}. "
@@ -72,6 +74,7 @@ def _compared(names: pd.Series, users: pd.Series, total: float, people_share: np
 
 def _shown(name: str, groups: str, heading: str, table: pd.DataFrame) -> list[Block]:
     columns: Columns = {
+        **({"iso_code": "ISO code"} if "iso_code" in table else {}),
         "name": heading,
         "users": ("Users", count),
         "sample": ("Sample", percent),

@@ -38,6 +38,17 @@ def test_intervals_are_in_order_with_their_marks_and_the_overall_mean():
     assert ends == [[-0.6, -0.4], [0, 0.2], [0.4, 0.6]]
 
 
+def test_the_legend_covers_neither_the_axes_nor_the_note():
+    figure = draw_intervals(
+        table_of(["Iowa", "Ohio"], [0.5, -0.5], differs=["higher", None]), "mean", "", "Mean"
+    )
+    figure.draw_without_rendering()
+    legend = figure.legends[0].get_window_extent()
+    assert (
+        figure.texts[-1].get_window_extent().y1 <= legend.y0 < legend.y1 <= figure.axes[0].get_tightbbox().y0
+    )
+
+
 def test_namesakes_are_told_apart():
     table = table_of(
         ["Portland", "Portland", "Salem"],
