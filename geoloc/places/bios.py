@@ -2,12 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
 
-from geoloc.places.geocoder import find_places
-from geoloc.places.geocoder.kinds import Level
-from geoloc.places.geocoder.names import names
-from geoloc.places.geocoder.spelling import MAX_CHARACTERS, fold
+from geoloc.places.gazetteer import gazetteer
 
 _MAX_CHARACTERS = 100
 _PINS = "📍🏠🏡"
@@ -46,11 +42,9 @@ _REST_OF_SENTENCE = re.compile(
     r" (?:with|since|where|who|but|for|and (?=[a-z])|mit|seit|con|com|avec|depuis|- ).*"
 )
 
-_LIST_SEPARATOR = re.compile(r"[^\w\s,.'’&()@#:-]|\n|\s-\s|(?<=\w{3})\.(?:\s|$)")
-_DIGIT = re.compile(r"\d")
-_MAX_ITEM_CHARACTERS = 40
-# A list item is surely a town from here up. "NYC" and "Austin, TX" are, and "Jane Doe, MD" is not.
-_SURE_CONFIDENCE = 0.5
+# A list item is surely a town from here up, if it is a large town or has its region.
+_SURE_CONFIDENCE, _LIKELY_CONFIDENCE = 0.94, 0.3
+_WELL_KNOWN_PEOPLE = 50_000
 
 
 def stated_location(bio: str, fields: Sequence[tuple[str, str]] = ()) -> str | None:
@@ -72,21 +66,17 @@ def stated_location(bio: str, fields: Sequence[tuple[str, str]] = ()) -> str | N
 
 def _listed_town(bio: str) -> str | None:
     """The "NYC" of "she/her | NYC | cats", unless the bio names another place too."""
-    for piece in _LIST_SEPARATOR.split(bio[:MAX_CHARACTERS]):
-        item = piece.strip(" ,.")
-        # The geocoder is slow on one string at a time, so it sees only items that end in a well-known name.
-        ending = fold(item.rpartition(",")[2]).replace(".", "").strip()
-        if ending in _well_known_names() and not _DIGIT.search(item) and _is_surely_a_town(item):
-            return item if len(item) <= _MAX_ITEM_CHARACTERS and len(find_places([bio]).text) == 1 else None
-    return None
+    if not bio:
+        return None
+    from geoloc.places.finder import Cue, Setting, find_places
 
-
-@cache
-def _well_known_names() -> frozenset[str]:
-    return frozenset(map(names().well_known.__getitem__, range(len(names().well_known))))
-
-
-@lru_cache(1 << 16)
-def _is_surely_a_town(item: str) -> bool:
-    found = find_places([item])
-    return bool(((found.level == Level.TOWN) & found.is_alone & (found.confidence >= _SURE_CONFIDENCE)).any())
+    found = find_places([bio], Setting.BIO, together=False)
+    found = found[found.confidence >= _LIKELY_CONFIDENCE]
+    if not len(found.text):
+        return None
+    town = found.town[0]
+    is_known = len(found.text) > 1 or gazetteer().population[town] >= _WELL_KNOWN_PEOPLE
+    is_sure = town >= 0 and is_known and found.confidence[0] >= _SURE_CONFIDENCE
+    is_only = found.cue[0] == Cue.LISTED and found.is_qualifier[1:].all()
+    item = bio[found.start[0] : found.stop[-1]]
+    return item if is_sure and is_only and not any(map(str.isdigit, item)) else None

@@ -143,6 +143,7 @@ def _entries(weights: Floats) -> np.ndarray:
     flags = [
         *((does, np.isin(keys, each.key)) for does, each in listed.items()),
         *((does, names.roles(phrase) & role > 0) for role, does in _SHARED_ROLES.items()),
+        (Does.GIVEN_NAME, names.is_given_name(phrase)),
         (Does.NAME, weight >= _MIN_WEIGHT),
         (Does.QUALIFIES, areas[phrase + 1] > areas[phrase]),
         (Does.CODE, form & Form.CODE > 0),

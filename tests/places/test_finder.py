@@ -46,6 +46,11 @@ def test_a_post_names_these_places(post, places):
     assert named([post]) == [places]
 
 
+def test_a_bio_also_names_places_by_colleges_and_area_codes():
+    bios = ["#UCF21 go knights", "@UMich '19", "reppin the 515", "515 days sober"]
+    assert named(bios, Setting.BIO, together=False) == [["UCF=US.FL"], ["UMich=US.MI"], ["515=US.IA"], []]
+
+
 def test_a_county_stays_a_county():
     found = find_places(["Shelters are open in Butte County"])
     assert found.level.tolist() == [Level.COUNTY]

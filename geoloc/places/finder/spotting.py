@@ -8,6 +8,7 @@ from geoloc.arrays import Ints
 from geoloc.kernels import kernel
 from geoloc.places.finder.words import FAMOUS_WEIGHT, TERM, Case, Records, Tag, join, split
 from geoloc.places.geocoder.found import Cue
+from geoloc.places.geocoder.spelling import word_keys
 from geoloc.places.prose_index import HUNDREDTHS, Does, Letter
 
 
@@ -59,7 +60,8 @@ _IN_LONGER_NAME, _IN_THING, _IN_PERSON = -0.6, -2.5, -3.0
 _HOMONYM, _MORE_WORDS = -0.6, 0.5
 # "#GreeceFires" and "Green Bay Packers" name an event and a team, more than a place.
 _SHARE_IN_LONGER_NAME = 0.4
-_AS_ITEM, _IN_CHECK_IN = 0.7, 0.7
+_AS_ITEM, _IN_CHECK_IN, _BEFORE_YEAR = 0.7, 0.7, 1.2
+_THE = word_keys(["the"])[0]
 _BEFORE_PLACE = Does.LOCATIVE | Does.LIVES | Does.COMES_FROM
 _AROUND_PLACE = _BEFORE_PLACE | Does.PREPOSITION | Does.MODIFIER | Does.PLACE_AFTER | Does.LINK
 
@@ -142,8 +144,14 @@ def _spot_names(
                 code_odds += _CODE_DOUBT + _IN_THING * (term.does & Does.NOT_A_PLACE > 0)
         else:
             code_odds = NEVER if is_word else odds + _CODE_DOUBT
-        if term.case == Case.NUMBER and (setting != Setting.BIO or cue == Cue.ABOUT):
-            odds = NEVER
+        if term.case == Case.NUMBER:  # An area code: "the 515", "#515".
+            is_marked = term.tag == Tag.HASHTAG or (terms[at - 1].key == _THE and after.gap != Letter.SPACE)
+            odds = odds + _AS_ITEM if setting == Setting.BIO and (is_marked or cue != Cue.ABOUT) else NEVER
+        elif term.does & Does.COLLEGE:  # Students write these in any case, among any words.
+            has_year = term.has_digits or (after.case == Case.NUMBER and after.gap == Letter.SPACE)
+            noise = min(zipf, _CAPITALS_ZIPF) if term.case == Case.UPPER and not is_shouted else zipf
+            odds = code_odds = _PRIOR + _BEFORE_YEAR * has_year - max(noise, _MIN_ZIPF)
+            is_part = False
 
         best = weight + max(odds, code_odds if term.does & Does.CODE else NEVER)
         is_qualified = after.does & Does.QUALIFIES and after.gap <= Letter.COMMA and term.case != Case.LOWER

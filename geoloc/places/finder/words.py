@@ -34,10 +34,13 @@ class Tag(IntEnum):
     FLAG = 4
 
 
-# `stem` is the key without a final "s", if there is one. `gap` is what stands before the word.
+# `stem` is the key without a final "s" or number, if there is one. `gap` is what stands before the word.
 TERM = np.dtype(
     [("key", "u8"), ("stem", "u8"), *((field, "i4") for field in ("start", "stop", "entry", "does"))]
-    + [(field, "u1") for field in ("gap", "case", "tag", "words", "is_pinned", "has_apostrophe")],
+    + [
+        (field, "u1")
+        for field in ("gap", "case", "tag", "words", "is_pinned", "has_apostrophe", "has_digits")
+    ],
     align=True,
 )
 _DOT, _DASH, _HASH, _AT, _AMPERSAND, _SLASH, _COLON, _SPACE, _S = map(ord, ".-#@&/: s")
@@ -101,7 +104,10 @@ def split(codes: Ints, at: int, end: int, characters: Records, entries: Records,
                     if is_hump and at < tag_end:
                         break
                     has_humps |= is_hump
-                    stem = key if character.first == _S else np.uint64(0)
+                    if character.kind != Letter.DIGIT or not digits:
+                        stem = (
+                            key if character.first == _S or character.kind == Letter.DIGIT else np.uint64(0)
+                        )
                     if letters < MAX_LETTERS - 1:
                         key += np.uint64(character.first) * POWERS[letters]
                         key += np.uint64(character.second) * POWERS[letters + 1]
@@ -142,6 +148,7 @@ def split(codes: Ints, at: int, end: int, characters: Records, entries: Records,
             entry,
         )
         word.gap, word.tag, word.is_pinned, word.has_apostrophe = gap, tag.value, is_pinned, has_apostrophe
+        word.has_digits = digits > 0
         if capitals:
             is_title = small > 0 or letters == 1
             word.case = Case.TITLE.value if is_title else Case.UPPER.value
@@ -172,8 +179,11 @@ def join(words: Records, count: int, entries: Records) -> int:
         stem = words[first].stem
         while True:
             word = words[last]
+            if stem and word.has_digits:
+                if entries[look_up(entries, stem)].does & Does.COLLEGE:  # "UCF21"
+                    best, best_last = look_up(entries, stem), last
             # "Florida's", and "Floridas" for a famous place.
-            if stem and (word.has_apostrophe or (word.case == Case.TITLE and not entries[entry].does)):
+            elif stem and (word.has_apostrophe or (word.case == Case.TITLE and not entries[entry].does)):
                 owner = look_up(entries, stem)
                 least = entries[entry].weight if word.has_apostrophe else FAMOUS_WEIGHT
                 if entries[owner].weight > least and not entries[entry].does & Does.NOT_A_PLACE:
@@ -199,7 +209,7 @@ def join(words: Records, count: int, entries: Records) -> int:
         words[terms] = words[first]
         term = words[terms]
         term.stop, term.entry, term.words = stop, best, length
-        term.does = 0 if term.tag == Tag.HANDLE else does
+        term.does = 0 if term.tag == Tag.HANDLE and not does & Does.COLLEGE else does
         terms, first = terms + 1, best_last + 1
     words[terms] = words[count]
     words[terms].does = words[terms].entry = words[terms].case = words[terms].tag = 0

@@ -28,6 +28,16 @@ _HOLDS_MOJIBAKE = re.compile("[Â-ðРС√][\x80-\xbfŒœŠšŸŽžƒˆ˜–—
 _HOLDS_COLON = re.compile(":")
 _ACCOUNT = re.compile(r"\b(?:sc|amosc|snap|snapchat|ig|insta|instagram|fb|yt|psn|kik) ?: ?\S+", re.IGNORECASE)
 
+# "memphis10" is two words, though a handle stays whole. "〽️emphis" has a sign for its first letter.
+_HOLDS_NUMBERED = re.compile(r"[0-9](?<=[a-z]{4}.)")
+_NUMBERED = re.compile(r"(@\w+)|(?<=[a-z]{4})(?=[0-9]+\b)")
+_SIGN_FOR_M = re.compile("〽\ufe0f?(?=[a-z])")
+
+# Five digits could be any country's postcode, but these forms are American. Then "9 0 1" is an area code.
+_HOLDS_DIGITS = re.compile(r"\d(?:\d{4}| +\d +\d)")
+_ZIP_CODE = re.compile(r"\bzip ?(?:code)?\W{0,3}(\d{5})\b|^(\d{5})-\d{4}\b", re.IGNORECASE)
+_SPACED_DIGITS = re.compile(r"^(\d) +(\d) +(\d)\b")
+
 _LANGUAGE = (
     "(?:eng?|esp?|spa|pt|br|fra?|de|ger|ita?|nl|tr|gr|ru|rus|pl|sv|se|fi|ja|jpn?|ko|kor|kr|zh|cn|ara?|"
     "id|ina|ind|th|ph|fil|cat|ua)"
@@ -90,4 +100,7 @@ _STEPS: tuple[tuple[re.Pattern[str], Callable[[str], str]], ...] = (
     (HOLDS_LINK, _without_links),
     (_HOLDS_COLON, lambda text: _ACCOUNT.sub("|", text)),
     (_HOLDS_LANGUAGES, _without_languages),
+    (_HOLDS_NUMBERED, lambda text: _NUMBERED.sub(lambda found: found[1] or " ", text)),
+    (_SIGN_FOR_M, lambda text: _SIGN_FOR_M.sub("M", text)),
+    (_HOLDS_DIGITS, lambda text: _SPACED_DIGITS.sub(r"\1\2\3", _ZIP_CODE.sub(r"\1\2, USA", text))),
 )

@@ -89,6 +89,7 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
     """Keep the spans that are names, and describe the setting of each."""
     count = len(tokens.key)
     spans = found[names.first_sense[found.phrase + 1] > names.first_sense[found.phrase]]
+    found = found[~_is_false_joke(found, spans, names, count)]
     spans = spans[~spans.inside(found[names.roles(found.phrase) & Role.NOWHERE > 0], count)]
     spans = spans[~_is_broken(spans, tokens, names)]
     is_sure = _margins(spans, tokens, names) > _SURE
@@ -114,6 +115,9 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
     noise, code_noise = _noises(spans, tokens, names)
     content, marks = running(~is_filler), running(tokens.gap > Gap.SPACE)
     lists = running((tokens.gap >= Gap.LIST) | (np.append(0, role) & Role.LINK > 0))
+    # "Jack London" is a person, but "Marion Iowa" and "Jordan Amman" are places.
+    is_surname = after_space & is_prose[start - 1] & names.is_given_name(tokens.phrase[start - 1])
+    is_surname &= (names.level[names.place[top_sense]] == Level.TOWN) & (tokens.gap[stop] >= Gap.LIST)
     accents = running(tokens.is_accented)
     return Mentions(
         spans=spans,
@@ -130,7 +134,8 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
         is_accented=accents[stop] > accents[start],
         is_denied=(_last_marker(tokens, role, Role.DENIAL | Role.FORMER, start) & Role.DENIAL > 0)
         | (role_after & Role.THING_AFTER > 0)
-        | (role_before & Role.THING_BEFORE > 0),
+        | (role_before & Role.THING_BEFORE > 0)
+        | is_surname,
         is_distant=_last_marker(tokens, role, Role.DISTANCE, start) & Role.DISTANCE > 0,
         is_titled=(role_before & Role.TITLE > 0)
         | ((role_after & Role.TITLE > 0) & (tokens.gap[stop + before_space] > Gap.SPACE)),
@@ -148,6 +153,14 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
         lists_at_start=lists[start + 1],
         lists_at_stop=lists[stop],
     )
+
+
+def _is_false_joke(found: Spans, named: Spans, names: Names, count: int) -> Bools:
+    """Which `NOWHERE` phrases start with the end of a name, as in "Houghton Lake Michigan"."""
+    is_last_word = np.zeros(count, bool)
+    is_last_word[named.stop[named.stop - named.start > 1] - 1] = True
+    is_joke = (names.roles(found.phrase) & Role.NOWHERE > 0) & (found.stop - found.start > 1)
+    return np.asarray(is_joke & is_last_word[found.start])
 
 
 def _is_broken(spans: Spans, tokens: Tokens, names: Names) -> Bools:

@@ -27,6 +27,7 @@ class Role(IntFlag):
     TITLE = 2048
     THING_AFTER = 4096
     THING_BEFORE = 8192
+    GIVEN_NAME = 16384
 
 
 class Form(IntFlag):

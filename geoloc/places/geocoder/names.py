@@ -7,9 +7,9 @@ import numpy as np
 
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.places import gazetteer, sources
-from geoloc.places.geocoder.kinds import QUALIFIER_ONLY, Level
+from geoloc.places.geocoder.kinds import QUALIFIER_ONLY, Level, Role
 from geoloc.places.geocoder.spelling import Keys
-from geoloc.places.store import Arrays, Index, Strings
+from geoloc.places.store import Arrays, Index
 
 _HERE = Path(__file__).parent
 SOURCES = (
@@ -63,15 +63,17 @@ class Names:
         self._slips: Keys = index["slips"]
         self._slip_word: Ints = index["slip_word"]
         self.mendable = index["mendable"]
-        self.well_known = Strings(index, "well_known")
 
     def find(self, keys: Keys) -> Ints:
         """The phrase with each key, or 0."""
         return _search(self.keys, keys)
 
     def roles(self, phrases: Ints) -> Ints:
-        """The `Role` flags of each phrase."""
-        return self._role_sets[self._role_set[phrases]]
+        """The `Role` flags of each phrase, but for `GIVEN_NAME`, which stops no word being a place."""
+        return (self._role_sets & (Role.GIVEN_NAME - 1))[self._role_set[phrases]]
+
+    def is_given_name(self, phrases: Ints) -> Bools:
+        return self._role_sets[self._role_set[phrases]] >= Role.GIVEN_NAME
 
     def area(self, places: Ints, level: Level) -> Ints:
         """The gazetteer's number for what each place is, or lies in, at a level. -1 if there is none."""

@@ -10,7 +10,7 @@ _DECIMALS = re.compile(
 )
 _DECIMAL_COMMAS = re.compile(r"(?<![\w,])([-+]?\d{1,2},\d{3,})[,;\s]+([-+]?\d{1,3},\d{3,})(?!,?\d)", re.A)
 _NUMBER = r"\d{1,3}(?:\.\d+)?"
-_ANGLE = rf"({_NUMBER})\s?(°)?\s?(?:({_NUMBER})\s?'\s?(?:({_NUMBER})\s?(?:\"|'')\s?)?)?"
+_ANGLE = rf"({_NUMBER})\s?(°)?\s?(?:(?<![\d.])({_NUMBER})\s?'?\s?(?:(?<=['\s])({_NUMBER})\s?(?:\"|'')?\s?)?)?"
 _COMPASS = (
     re.compile(rf"(?<![\w.])(){_ANGLE}([NS])[\s,;/|]*(){_ANGLE}([EWO])\b", re.I | re.A),
     re.compile(rf"\b([NS])\s?{_ANGLE}()[\s,;/|]*([EWO])\s?{_ANGLE}()", re.I | re.A),
@@ -46,7 +46,7 @@ def _read_angles(parts: tuple[str | None, ...]) -> tuple[float, float] | None:
     for before, degrees, mark, minutes, seconds, after in (parts[:6], parts[6:]):
         side = f"{before}{after}".upper().replace("O", "W")
         # "100 N 200 E" is a street corner, and "5 10" is nothing.
-        if not (mark or (side.isalpha() and has_fraction)):
+        if not (mark or (side.isalpha() and has_fraction and not minutes)):
             return None
         if max(float(minutes or 0), float(seconds or 0)) >= 60:
             return None

@@ -31,6 +31,8 @@ _TITLE_SUPPORT = np.array([0.0, 1.6, 2.0, 0.0])
 _CONTRADICTION = 3.0
 # Before a large town's name, a village elsewhere is likelier a neighbourhood that the gazetteer lacks.
 _FLOOR_BEFORE_TOWN = 4.9
+# So is any but a large town in another region, before a much weightier one: "Portão, Curitiba".
+_LARGE_WEIGHT, _LEAD_OF_LARGER, _NEVER = 5.6, 0.8, 9.0
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,13 @@ def score_readings(mentions: Mentions, names: Names) -> Readings:
     is_contradicted = has_decided & ~readings_where(agreed.is_next)
     is_outside = is_outside_stated_area(mentions, mention, place, weight, agreed, names)
     support[is_outside] = 0
-    is_before_town = _is_before(mentions, mentions.top_level == Level.TOWN)[mention] & (support == 0)
-    floor = np.maximum(mentions.floor[mention] + doubt / 2, _FLOOR_BEFORE_TOWN * is_before_town)
+    next_town = _next_towns(mentions)[mention]
+    before_town = _FLOOR_BEFORE_TOWN * ((next_town >= 0) & (support == 0))
+    lesser = np.flatnonzero((next_town >= 0) & (weight < _LARGE_WEIGHT) & (support <= _ACCENT_SUPPORT))
+    larger = next_town[lesser]
+    is_elsewhere = names.areas[place[lesser], Level.REGION] != names.areas[names.place[larger], Level.REGION]
+    before_town[lesser[is_elsewhere & (names.weight[larger] > weight[lesser] + _LEAD_OF_LARGER)]] = _NEVER
+    floor = np.maximum(mentions.floor[mention] + doubt / 2, before_town)
     score = (
         weight + support - np.maximum(noise + doubt, floor) - _CONTRADICTION * (is_contradicted | is_outside)
     )
@@ -98,9 +105,12 @@ def score_readings(mentions: Mentions, names: Names) -> Readings:
     )
 
 
-def _is_before(mentions: Mentions, is_wanted: Bools) -> Bools:
-    """Whether the next thing after each mention, and not in a list, is surely one of the wanted mentions."""
-    is_wanted = is_wanted & mentions.is_sure & mentions.ends_clause & (mentions.floor <= 0)
-    lists_at = np.full(mentions.spans.stop.max(initial=0) + 1, -1)
-    lists_at[mentions.spans.start[is_wanted]] = mentions.lists_at_start[is_wanted]
-    return np.asarray(lists_at[mentions.spans.stop] == mentions.lists_at_stop)
+def _next_towns(mentions: Mentions) -> Ints:
+    """The sense of the town that surely comes straight after each mention, and not in a list, or -1."""
+    is_town = (mentions.top_level == Level.TOWN) & mentions.is_sure & mentions.ends_clause
+    towns = np.flatnonzero(is_town & (mentions.floor <= 0))
+    starting_at = np.full(mentions.spans.stop.max(initial=0) + 1, -1)
+    starting_at[mentions.spans.start[towns]] = towns
+    after = starting_at[mentions.spans.stop]
+    is_next = (after >= 0) & (mentions.lists_at_start[after] == mentions.lists_at_stop)
+    return np.where(is_next, mentions.top_sense[after], -1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geoloc.arrays import Ints
-from geoloc.places.geocoder.kinds import Form
+from geoloc.places.geocoder.kinds import Form, Level
 from geoloc.places.geocoder.names import Names
 from geoloc.places.geocoder.spelling import MAX_LETTERS, Cuts, word_keys
 
@@ -14,7 +14,7 @@ _MIN_LETTERS = 5
 _STRETCHED = re.compile(r"(\w)\1\1+")
 # Weights that a name needs in order to be cut out of a longer word.
 _NOTABLE = 5.2
-_NOTABLE_BEFORE_CODE = 4.0
+_NOTABLE_BEFORE_AREA = 3.8
 _COMMON_ZIPF = 3.8
 # A mended word might be any rare word, so it must name a place of this weight or have a qualifier.
 _SPLIT_FLOOR = 4.3
@@ -97,11 +97,12 @@ def _cut_points(cuts: Cuts, names: Names) -> tuple[Ints, Ints]:
     right_name &= right_weight - names.zipf[right] > 1 + 1.2 * (rest < 5)
     left_word = (names.zipf[left] >= _COMMON_ZIPF) & ((at >= 3) | (names.roles(left) > 0))
     right_word = (names.zipf[right] >= _COMMON_ZIPF) & (rest >= 3)
-    right_code = (right_weight >= _NOTABLE) & (names.form[right_sense] & Form.CODE > 0)
+    is_region = (names.level[names.place[right_sense]] == Level.REGION) & right_name
+    right_area = is_region | ((right_weight >= _NOTABLE) & (names.form[right_sense] & Form.CODE > 0))
     clean = (
         (left_name & (right_name | right_word))
         | (left_word & right_name)
-        | ((left_weight >= _NOTABLE_BEFORE_CODE) & (at >= 5) & right_code)
+        | ((left_weight >= _NOTABLE_BEFORE_AREA) & (at >= 5) & right_area)
     )
     rough = (left_name & (at >= 5) & (rest >= 7)) | (right_name & (rest >= 7) & (at >= 5))
     points = np.zeros((2, len(cuts.length)), np.intp)

@@ -55,7 +55,7 @@ _INITIALS = re.compile(r" [A-Za-z](?: {1,2}[A-Za-z])+(?= )")
 _PLAIN = str.maketrans(
     {"æ": "ae", "œ": "oe", "þ": "th"} | dict(zip("øłđðıħəةىیکہヶ臺", "olddihaهييكهケ台", strict=True))
 )
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u093c\u09bc\u0a3c\u0b3c]")
 
 _LETTER_BASE = 0x9E3779B97F4A7C15
 WORD_BASE = np.uint64(0xD1342543DE82EF95)

@@ -80,6 +80,9 @@ class Atlas:
         """Whether a country writes its names in the script of a letter that is not Latin."""
         return country in self._scripts.get(unicodedata.name(letter, "").partition(" ")[0], ())
 
+    def speaks_arabic(self, country: str) -> bool:
+        return bool(self.countries[country]["languages"].startswith("ar"))
+
     def arrays(self) -> Arrays:
         """What the geocoder needs to know about each place."""
         places = self._places

@@ -14,15 +14,14 @@ from geoloc.places.geocoder.indexing.trust import doubt_words, rank_rivals
 from geoloc.places.geocoder.indexing.variants import Variants
 from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
 from geoloc.places.geocoder.kinds import Form, Role
-from geoloc.places.geocoder.spelling import MAX_LETTERS, Cuts, Keys, fold, split_words, word_keys
-from geoloc.places.store import Arrays, pack_strings
+from geoloc.places.geocoder.spelling import MAX_LETTERS, Cuts, Keys, split_words, word_keys
+from geoloc.places.store import Arrays
 from geoloc.progress import progress
 
 _UNSPACED = re.compile("[ぁ-ヿ㐀-鿿가-힣]")
 _SENSES_AT_ONCE = 100_000
 _EXPECTED_STEPS = 22
 _MENDABLE_WEIGHT = 3.7
-_WELL_KNOWN_WEIGHT = 4.8
 _NICKNAME_LETTERS = 8
 _MENDABLE_LETTERS = (5, 16)
 
@@ -57,7 +56,6 @@ def build() -> Arrays:
             **atlas.arrays(),
             **_phrase_arrays(table, words, openings, lexicon),
             **_slip_arrays(table),
-            **_well_known(table),
         }
 
 
@@ -114,10 +112,3 @@ def _slip_arrays(table: pd.DataFrame) -> Arrays:
     order = np.argsort(word, kind="stable")
     slips, first = np.unique(keys[order], return_index=True)
     return {"slips": slips, "slip_word": word[order[first]].astype(np.int32), "mendable": np.array(mendable)}
-
-
-def _well_known(table: pd.DataFrame) -> Arrays:
-    """The usual names and codes of large places, folded, as text."""
-    is_usual = table["origin"].isin([Origin.MAIN, Origin.NATIVE, Origin.KNOWN])
-    spellings = table.loc[is_usual & (table["weight"] >= _WELL_KNOWN_WEIGHT), "name"]
-    return pack_strings("well_known", sorted({fold(name).replace(".", "") for name in spellings}))

@@ -34,6 +34,7 @@ _AREA_CODE = 0.35
 _CALLING_CODE = 3.5
 
 _NOTABLE_PEOPLE = 15_000
+_ROMANISED_PEOPLE = 50_000
 _BARE_COUNTY_WEIGHT = 3.3
 _MINOR_WEIGHT = 5.0
 _MINOR_SUPPORT = 0.8
@@ -95,6 +96,9 @@ def town_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
                 yield Sense(joined, at, weight - _RUN_TOGETHER, support, origin=Origin.OTHER)
         if is_notable and (short := variants.short_town_name(name)) != name:
             yield Sense(short, at, weight - _SHORTENED, support, _form(short) | Form.ALIAS, Origin.SHORT)
+        if town.population >= _ROMANISED_PEOPLE and atlas.speaks_arabic(town.countrycode):
+            for spelling in variants.romanisations(name):
+                yield Sense(spelling, at, weight - _SIMILAR_NAME, support, Form.ALIAS, Origin.OTHER)
         for other in town.alternatenames:
             if not _LATIN.search(other):
                 if len(other) > 1 and not other.isascii() and not _KANA.fullmatch(other):
@@ -162,6 +166,9 @@ def area_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
                 )
                 for title in titles:
                     yield Sense(title.format(short), area, weight, support, origin=Origin.TITLED)
+        if level == Level.REGION and atlas.speaks_arabic(country):
+            for spelling in variants.romanisations(variants.short_area_name(main_name)):
+                yield Sense(spelling, area, weight - _UNRELATED_NAME, support, Form.ALIAS, Origin.OTHER)
         if level == Level.COUNTRY:
             yield Sense(flag_word(code), area, weight, _FLAG_SUPPORT, Form.FLAG)
             if (digits := atlas.countries[code]["phone"]).isdecimal():

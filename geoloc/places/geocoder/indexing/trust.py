@@ -51,6 +51,7 @@ def doubt_words(table: pd.DataFrame, atlas: Atlas, lexicon: Lexicon) -> pd.DataF
         | (is_script & (at_home > _EVERYDAY_ZIPF))
     )
     is_trusted = is_native & is_other & is_common & is_town & ~is_unexplained
+    is_american = atlas.within[place, Level.COUNTRY] == atlas.by_code["US"]
     changes = (
         (is_false, -_FALSE_FRIEND_LOSS),
         (is_trusted, _NATIVE_GAIN),
@@ -59,6 +60,8 @@ def doubt_words(table: pd.DataFrame, atlas: Atlas, lexicon: Lexicon) -> pd.DataF
             (origin == Origin.MAIN) & ~is_spoken & is_unexplained & (words["weight"] < 5.3),
             -_FOREIGN_WORD_LOSS,
         ),
+        # Such a code counts only beside a state, as in "LIT, AR".
+        ((origin == Origin.AIRPORT) & is_common & is_american, -_FALSE_FRIEND_LOSS),
         ((origin == Origin.AIRPORT) & is_common, -np.inf),
     )
     table = table.copy()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
+from geoloc.places.geocoder.spelling import fold
 
 _UMLAUTS = str.maketrans(
     {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ø": "oe", "å": "aa"}
@@ -25,9 +26,12 @@ class Variants:
         for first, *others in groups:
             self._swaps.setdefault(first, []).extend(others)
 
+        self._arabic_letters = [group.split("=") for group in phrases(rules["arabic_letters"])]
+
         def any_of(name: str) -> str:
             return "|".join(map(re.escape, sorted(phrases(rules[name]), key=len, reverse=True)))
 
+        self._article = re.compile(rf"^(?:{any_of('arabic_articles')})[ -]")
         self._tail = re.compile(rf"[ -](?:{any_of('joiners')})[ -].+", re.IGNORECASE)
         self._town_title, self._area_title = (
             re.compile(
@@ -50,6 +54,18 @@ class Variants:
             for at, word in enumerate(words):
                 for swap in self._swaps.get(word, ()):
                     yield " ".join([*words[:at], swap, *words[at + 1 :]])
+
+    def romanisations(self, name: str) -> list[str]:
+        """An Arabic name with up to two of its sounds spelled otherwise, and with each article or none."""
+        spellings = {self._article.sub("", re.sub("[^a-z -]", "", fold(name)))}
+        for _ in range(2):
+            spellings |= {
+                re.sub(letters, other, spelling)
+                for spelling in spellings
+                for letters, *others in self._arabic_letters
+                for other in others
+            }
+        return [article + each for each in sorted(spellings) for article in ("", "al ", "el ", "al", "el")]
 
     def inflections(self, name: str) -> list[str]:
         """A Russian name as it stands after "in" and "from"."""
