@@ -1,5 +1,9 @@
+from functools import partial
+
 import pytest
 
+from geoloc.crawler.fetcher import Fetcher
+from geoloc.crawler.settings import Patience
 from geoloc.simulator.server import Conditions, Plan, Traffic, serving
 from geoloc.simulator.world import World
 
@@ -8,6 +12,23 @@ from geoloc.simulator.world import World
 def no_real_tokens(monkeypatch):
     for variable in ("X_BEARER_TOKEN", "BLUESKY_TOKEN", "MASTODON_TOKEN"):
         monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    """In the public function too."""
+    monkeypatch.setattr("geoloc.api.crawl.Patience", partial(Patience, wait_scale=0.005))
+
+
+@pytest.fixture
+def short_stream(monkeypatch):
+    """A free stream ends after 30 authors, so that a test need not sit out its minutes."""
+    own = Fetcher.has_enough_targets
+
+    def enough(fetcher):
+        return own(fetcher) if fetcher.adapter.billed else fetcher.journal.frontier.count_candidates(30) == 30
+
+    monkeypatch.setattr(Fetcher, "has_enough_targets", enough)
 
 
 @pytest.fixture(scope="session")

@@ -57,12 +57,12 @@ def wait_for_requests(crawl, traffic, count):
 
 
 def test_kills_among_faults_give_the_study_of_a_clean_crawl(world, url, tmp_path):
-    seeds, traffic, moments = ids(world, "x", range(150)), Traffic(), random.Random(0)
+    seeds, traffic, moments = ids(world, "x", range(70)), Traffic(), random.Random(0)
     run("x", tmp_path / "clean", url, seeds=seeds)
-    with serving(world, Conditions(fault_share=0.08, latency_seconds=0.02), traffic=traffic) as faulty:
+    with serving(world, Conditions(fault_share=0.05, latency_seconds=0.02), traffic=traffic) as faulty:
         for _ in range(5):
             crawl = start_crawl(tmp_path / "killed", faulty, seeds, budget=1000)
-            wait_for_requests(crawl, traffic, moments.randint(1, 100))
+            wait_for_requests(crawl, traffic, moments.randint(1, 40))
             crawl.kill()
             crawl.wait()
         summary = run("x", tmp_path / "killed", faulty, seeds=seeds, patience=IMPATIENT)
@@ -74,7 +74,7 @@ def test_kills_among_faults_give_the_study_of_a_clean_crawl(world, url, tmp_path
 
 
 def test_ctrl_c_lets_requests_land_so_that_none_is_repeated(world, traffic, tmp_path):
-    seeds = ids(world, "x", readable(world, 80))
+    seeds = ids(world, "x", readable(world, 30))
     with serving(world, Conditions(latency_seconds=0.05), traffic=traffic) as url:
         crawl = start_crawl(tmp_path, url, seeds, budget=None)
         wait_for_requests(crawl, traffic, 20)

@@ -9,6 +9,7 @@ from tests.crawler.harness import FIXTURES, IMPATIENT, PLATFORMS, answers, cut_o
 
 
 @pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.usefixtures("short_stream")
 def test_a_replay_stores_what_the_recorded_crawl_did(url, tmp_path, monkeypatch, platform):
     options = {"rules": ("place_country:US has:geo",)} if platform == "x" else {"stream_minutes": 0.01}
     run(platform, tmp_path / "live", url, record=tmp_path / "tape", max_targets=2, leafs=True, **options)

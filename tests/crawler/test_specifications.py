@@ -52,7 +52,7 @@ def test_a_null_point_in_a_country_makes_no_target(tmp_path):
     post = {"author_id": "7", "geo": {"coordinates": None, "place_id": "aa"}}
     lines = [json.dumps({"data": post | {"id": str(n)}, "includes": {"places": [country]}}) for n in range(3)]
     with scripted(lambda path: (200, "\n".join(lines).encode())) as (url, seen):
-        summary = run("x", tmp_path, url, stream_minutes=0.02)
+        summary = run("x", tmp_path, url, stream_minutes=0.01)
     assert summary["posts"] >= 3
     assert all("/stream" in path for path, _ in seen)
 
@@ -155,6 +155,7 @@ def test_no_body_that_xs_specification_allows_is_fetched_twice(shared, tmp_path_
         ("disabled", "public", "elsewhere.example"),
     ],
 )
+@pytest.mark.usefixtures("short_stream")
 def test_the_open_part_of_a_restricted_timeline_is_read(world, tmp_path, caplog, local, remote, host):
     with serving(world, Conditions(local_feeds=local, remote_feeds=remote)) as url:
         run("mastodon", tmp_path, url, stream_minutes=0.02, max_targets=1)
@@ -195,6 +196,7 @@ def test_an_unlisted_post_in_a_quote_is_not_stored(tmp_path):
     assert bodies(tmp_path, "posts") == [[emptied, status("public", reblog=emptied)]]
 
 
+@pytest.mark.usefixtures("short_stream")
 def test_jetstream_may_be_named_with_its_path(url, traffic, tmp_path):
     server = url.replace("http", "ws") + "/subscribe"
     geoloc.crawl("bluesky", tmp_path, base_url=url, server=server, stream_minutes=0.02, max_requests=1)

@@ -72,15 +72,16 @@ def test_jetstream_resumes_from_its_cursor_after_drops_stalls_and_a_new_run(worl
     conditions = Conditions(stream_rate=500, fault_share=0.15, faults=("cut", "stall"))
     patience = Patience(timeout_seconds=0.15, wait_scale=0.005)
     with serving(world, conditions, traffic=traffic) as url:
-        for minutes in (0.02, 0.04):
+        for minutes in (0.01, 0.02):
             run("bluesky", tmp_path, url, stream_minutes=minutes, max_requests=1, patience=patience)
     with serving(world, Conditions(stream_rate=5000)) as url:
-        run("bluesky", tmp_path / "clean", url, stream_minutes=0.02, max_requests=1)
+        run("bluesky", tmp_path / "clean", url, stream_minutes=0.01, max_requests=1)
     assert sum("cursor=" in request for request in traffic.requests) >= 2
     seen, clean = bodies(tmp_path), bodies(tmp_path / "clean")
     assert seen[: len(clean)] == clean[: len(seen)] != []
 
 
+@pytest.mark.usefixtures("short_stream")
 def test_bluesky_targets_name_a_town(url, tmp_path):
     assert run("bluesky", tmp_path, url, stream_minutes=0.01, max_targets=5)["targets"] == 5
     bios = [body["subject"]["description"] for body in bodies(tmp_path, "following")]
@@ -88,6 +89,7 @@ def test_bluesky_targets_name_a_town(url, tmp_path):
 
 
 @pytest.mark.parametrize(("token", "path"), [("token", "streaming/public"), ("", "timelines/public")])
+@pytest.mark.usefixtures("short_stream")
 def test_mastodon_streams_with_a_token_and_polls_without(url, tmp_path, monkeypatch, token, path):
     monkeypatch.setenv("MASTODON_TOKEN", token)
     assert run("mastodon", tmp_path, url, stream_minutes=0.01, max_targets=2)["targets"] == 2

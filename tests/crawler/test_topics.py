@@ -84,6 +84,7 @@ def test_search_finds_every_matching_post_and_its_authors_are_the_targets(
 
 
 @pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.usefixtures("short_stream")
 def test_the_stream_stores_and_records_only_matching_posts(world, url, traffic, tmp_path, tokens, platform):
     options = {"terms": ("FLU", "no such words"), "search_pages": 0, "stream_minutes": 0.03, "max_targets": 5}
     summary = run(platform, tmp_path / "live", url, record=tmp_path / "tape", **options)
