@@ -26,7 +26,7 @@ docs: .venv/installed
 	$(BIN)/python -m scripts.command_reference > docs/commands.md
 
 bench: .venv/installed .peers/installed
-	for suite in first_run loading tables geocoding crawling network words hybrid streams estimate areas reporting scale; do \
+	for suite in first_run loading tables geocoding crawling network words hybrid streams asking estimate areas reporting scale; do \
 		$(BIN)/python -m benchmarks.$$suite || exit; \
 	done
 
