@@ -7,6 +7,7 @@ import argparse
 import gzip
 import json
 import logging
+import os
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -18,14 +19,19 @@ import pandas as pd
 import geoloc
 from geoloc.features.residents import areas_of_points
 from geoloc.places.boundaries import boundaries
+from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geocoder.points import read_point
-from geoloc.study.file import open_study
+from geoloc.reporting.areas.disclosure import KEY_VARIABLE
+from geoloc.terms import Terms
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 LEAST_USERS = 20
 """Smaller areas are left out of the share counted in the wrong area."""
 LEAST_FOR_A_RATE = 60
 RATES = (0.1, 0.5)
+EVEN_RATE = 0.65
+MEANS, SPREAD = (-0.5, 0.5), 0.5
+NAMED_TOWNS = 20
 PLANTINGS = 20
 FOLD = 1
 """Which users are hidden. The constants of the counts were chosen on fold 0."""
@@ -97,14 +103,12 @@ def placed(name, folder):
         folder.mkdir(parents=True, exist_ok=True)
         truth = SETS[name][0](folder, FOLD)[["user_id", "lat", "lon"]]
         geoloc.predict(folder / "study.db", users=truth["user_id"])
-        with open_study(folder / "study.db", write=True) as study, study.transaction():
-            study.settings.salt = "00" * 16  # so that the noise, too, is the same in every run
         truth.to_pickle(folder / "truth.pickle")
     truth = pd.read_pickle(folder / "truth.pickle")
     areas = areas_of_points(truth["lat"].to_numpy(), truth["lon"].to_numpy())
     for column, level in (("country", "country"), ("admin1", "region"), ("county", "county")):
         truth[column] = np.where(areas[level] >= 0, boundaries(level).code[areas[level]], None)
-    return folder / "study.db", truth
+    return folder / "study.db", truth.assign(region=areas["region"])
 
 
 def samples(truth):
@@ -136,22 +140,73 @@ def score_counts(db, truth, level, **options):
     return wrong, holds.fillna(False).mean(), len(rows)
 
 
-def score_rates(db, truth, level):
-    """The mean error of planted rates, and the share of intervals that hold them."""
-    errors, holds = [], []
+def plantings(truth, level, values):
+    """The hidden users, again and again, with one of the `values` as each area's `planted` mean."""
+    area = truth.groupby(KEYS[level], dropna=False).ngroup()
     for seed in range(PLANTINGS):
-        rng, area = np.random.default_rng(seed), truth.groupby(KEYS[level], dropna=False).ngroup()
-        planted = truth.assign(rate=rng.choice(RATES, area.max() + 1)[area])
-        planted["label"] = rng.random(len(truth)) < planted["rate"]
-        table = geoloc.export(
-            db, level, labels=planted[["user_id", "label"]], where="label=true", users=truth["user_id"]
+        rng = np.random.default_rng(seed)
+        yield truth.assign(planted=rng.choice(values, area.max() + 1)[area]), rng
+
+
+def against_planted(db, users, level, column, least=LEAST_FOR_A_RATE, **options):
+    """The published rows of the users' `label`, with the error of `column` and whether its interval holds."""
+    table = geoloc.export(db, level, labels=users[["user_id", "label"]], users=users["user_id"], **options)
+    rows = joined(table, users, level, least).join(users.groupby(KEYS[level])["planted"].first())
+    return rows.assign(
+        error=(rows[column] - rows["planted"]).abs(),
+        smoothed_error=(rows[f"{column}_smoothed"] - rows["planted"]).abs(),
+        holds=rows["planted"].between(rows[f"{column}_low"], rows[f"{column}_high"]),
+    )
+
+
+def score_rates(db, truth, level, rates=RATES, least=LEAST_FOR_A_RATE):
+    """The rows of all the plantings."""
+    return pd.concat(
+        against_planted(
+            db, users.assign(label=rng.random(len(users)) < users["planted"]), level, "user_share", least,
+            where="label=true",
         )
-        rows = joined(table, truth, level, LEAST_FOR_A_RATE).join(
-            planted.groupby(KEYS[level])["rate"].first()
+        for users, rng in plantings(truth, level, rates)
+    )  # fmt: skip
+
+
+def score_means(db, truth, level):
+    return pd.concat(
+        against_planted(
+            db, users.assign(label=rng.normal(users["planted"], SPREAD)), level, "mean", mean="label"
         )
-        errors += list((rows["user_share"] - rows["rate"]).abs())
-        holds += list(rows["rate"].between(rows["user_share_low"], rows["user_share_high"]))
-    return np.nanmean(errors), np.mean(holds), len(errors) // PLANTINGS
+        for users, rng in plantings(truth, level, MEANS)
+    )
+
+
+def score_place_names(db, truth):
+    """A label that helps to place people: having named a large region, or one of its largest towns.
+
+    For each such region, the error of its share, and that of the plain share among its confident authors.
+    """
+    text = read(db, "SELECT user_id, group_concat(text, ' ') AS text FROM posts GROUP BY 1").dropna()
+    users, towns, errors = truth.astype({"user_id": str}).merge(text), gazetteer(), []
+    places = read(db, "SELECT user_id, country, admin1 FROM user_places WHERE region_confidence >= 0.5")
+    for key, own in users.groupby(KEYS["region"]):
+        if len(own) >= LEAST_FOR_A_RATE:
+            region = own["region"].iloc[0]
+            largest = towns.name.take(np.flatnonzero(towns.region == region)[:NAMED_TOWNS])
+            users["label"] = Terms([boundaries("region").name[region], *largest]).matches_each(users["text"])
+            users["planted"] = share = users["label"][own.index].mean()
+            confident = users["user_id"].isin(
+                places.set_index(KEYS["region"]).sort_index().loc[key, "user_id"]
+            )
+            if users["label"].sum() >= LEAST_USERS:
+                error = against_planted(db, users, "region", "user_share", where="label=true")["error"][key]
+                errors.append((error, abs(users["label"][confident].mean() - share)))
+    return errors
+
+
+def summary(rows):
+    return (
+        f"in {len(rows) // PLANTINGS} regions: mean error {rows['error'].mean():.3f}, smoothed "
+        f"{rows['smoothed_error'].mean():.3f}; {rows['holds'].mean():.0%} of intervals hold"
+    )
 
 
 def main():
@@ -162,6 +217,7 @@ def main():
     if not DATA.is_dir():
         print(f"The real data is not in {DATA}, so export is not scored.")
         return
+    os.environ.setdefault(KEY_VARIABLE, "the same noise in every run")
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.sets:
@@ -175,8 +231,18 @@ def main():
                         f"  {level:8}{sample:6} wrong area {wrong:.3f} (whole users {whole:.3f}); "
                         f"{holds:.0%} of {areas} intervals hold"
                     )
-            error, holds, areas = score_rates(db, truth, "region")
-            print(f"  rates in {areas} regions: mean error {error:.3f}; {holds:.0%} of intervals hold")
+            print(f"  rates {summary(score_rates(db, truth, 'region'))}")
+            print(f"  means {summary(score_means(db, truth, 'region'))}")
+            even = score_rates(db, truth, "region", [EVEN_RATE], 1).dropna(subset="total_users")
+            print(
+                f"  an even rate: smoothed shares are {even['smoothed_error'].max():.3f} off at most, and "
+                f"{even['differs'].notna().mean():.1%} of the regions are marked"
+            )
+            if errors := score_place_names(db, truth):
+                ours, confident = np.nanmean(errors, axis=0)
+                print(
+                    f"  {len(errors)} place names: mean error {ours:.3f} (confident authors {confident:.3f})"
+                )
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from geoloc.progress import show_progress
 
 if TYPE_CHECKING:
     from geoloc.api.ask import ask
+    from geoloc.api.chances import chances
     from geoloc.api.check_estimator import check_estimator
     from geoloc.api.crawl import crawl
     from geoloc.api.demo import demo
@@ -40,6 +41,7 @@ __all__ = [
     "NotEnoughDataError",
     "Range",
     "ask",
+    "chances",
     "check_estimator",
     "crawl",
     "demo",

@@ -1,3 +1,4 @@
+import os
 import signal
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,9 @@ from geoloc.cli import main
 
 # A shell starts a background job deaf to Ctrl-C, which the processes that tests interrupt would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Each study has a random secret, which would give published figures other noise in every run.
+os.environ["GEOLOC_NOISE_KEY"] = "the same in every test"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -23,7 +23,6 @@ POINTS = {
     "Oslo": (59.91273, 10.74609),
     "New York City": (40.71427, -74.00597),
 }
-SALT = "5eed" * 8
 
 
 def town(name):
@@ -39,12 +38,10 @@ def posts_of(place, numbers, text="hello", day="2020-03-14", **more):
 
 
 def make_study(db, homes, **tables):
-    """So many homes in each town, of users named Chicago0, Chicago1 and so on. The noise never varies."""
+    """So many homes in each town, of users named Chicago0, Chicago1 and so on."""
     rows = [(user, *POINTS[place]) for place, users in homes.items() for user in named(place, users)]
     tables |= {"homes": rows} if rows else {}
     geoloc.load(db=db, workers=1, **{name: pd.DataFrame(table) for name, table in tables.items()})
-    with open_study(db, write=True) as study, study.transaction():
-        study.settings.salt = SALT
     return db
 
 

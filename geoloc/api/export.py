@@ -4,28 +4,29 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
-from os import PathLike
+from datetime import UTC, date, tzinfo
 from pathlib import Path
+from zoneinfo import ZoneInfo, available_timezones
 
 import pandas as pd
 
+from geoloc.api.area_options import File, files_among, level_of, require_estimates, with_own_code
 from geoloc.api.method_options import UserList, listed_users
 from geoloc.api.opening import open_study
 from geoloc.arrays import Ints
 from geoloc.errors import InputError, NotEnoughDataError, UsageError
 from geoloc.etl.filters import make_filters
-from geoloc.places.boundaries import Areas
 from geoloc.progress import progress
-from geoloc.reporting.areas.activity import PERIODS, Selection, at_home, where_sent
-from geoloc.reporting.areas.counts import AreaCounts, AreaTable, areas_named
-from geoloc.reporting.areas.labels import Labels, Where, conditions_of, read_labels
-from geoloc.reporting.areas.names import OWN_CODE
+from geoloc.reporting.areas.activity import at_home, where_named, where_sent
+from geoloc.reporting.areas.counts import AreaCounts, areas_named
+from geoloc.reporting.areas.disclosure import fingerprint
+from geoloc.reporting.areas.labels import Labels, Question, Where, conditions_of, read_labels
 from geoloc.reporting.areas.output import Output, Subject
+from geoloc.reporting.areas.population import with_own_population
+from geoloc.reporting.areas.selection import PERIODS, Selection
 from geoloc.reporting.areas.summary import tell_who_counts
 from geoloc.reporting.areas.within import Within
 from geoloc.schemas.scores import MIN_USERS_SHOWN, check_min_confidence
-from geoloc.schemas.user_places import LEVELS
 from geoloc.study.activity import named_fields
 from geoloc.study.file import Study
 from geoloc.study.inputs import refuse_to_overwrite
@@ -33,8 +34,9 @@ from geoloc.terms import Terms
 
 log = logging.getLogger(__name__)
 
-File = str | PathLike[str]
-_OTHER_NAMES = {"city": "town", "state": "region"}
+Names = str | Sequence[str]
+_PLACES = {"post": where_sent, "mention": where_named}
+"""What counts posts in areas of their own, in place of their authors' homes."""
 
 
 def export(
@@ -47,15 +49,23 @@ def export(
     title: str | None = None,
     areas: File | None = None,
     area_id: str | None = None,
-    within: str | Sequence[str] = (),
+    within: Names = (),
+    home_within: Names = (),
+    home_outside: Names = (),
     users: UserList | None = None,
     since: str | date | None = None,
     until: str | date | None = None,
     per: str | None = None,
+    time_zone: str | None = None,
     place_of: str = "home",
-    terms: str | Sequence[str] = (),
+    terms: Names = (),
+    each_term: bool = False,
     labels: File | pd.DataFrame | None = None,
     where: Where = (),
+    only_matches: bool = False,
+    mean: str | None = None,
+    group: str | None = None,
+    population: File | pd.DataFrame | None = None,
     encoding: str | None = None,
     min_confidence: float | None = None,
     min_users: int = MIN_USERS_SHOWN,
@@ -63,7 +73,7 @@ def export(
     """Count users, and their posts, in the area where they live.
 
     Each user counts in each area by their chance of living there. Every figure carries a little noise, so
-    that subtracting one from another reveals nobody.
+    that comparing two tables reveals nobody.
 
     Args:
         db: The study file.
@@ -72,111 +82,149 @@ def export(
         show: The column that a figure shows.
         plot: `map`, `intervals` or `series`. The default is a map, or with `per` a series.
         title: The heading of a figure, in place of the one that says what is shown.
-        areas, area_id: Count by the polygons of a GeoJSON file, which this property tells apart.
+        areas, area_id: Count by the polygons of a file, which this property tells apart.
         within: Count only inside these countries, regions, metro areas or counties, by name or code.
+        home_within, home_outside: Count users as far as they live inside, or outside, such areas.
         users: Count only these ids, or those in this file.
-        since, until: Count only posts from `since` on and before `until`, in UTC, and their authors.
-        per: `day`, `week` or `month`, in UTC. `users` are then those who posted in the period.
-        place_of: `home`, or `post` to count geotagged posts and their authors where they were sent from.
+        since, until: Count only posts from `since` on and before `until`, and their authors.
+        per: `hour`, `day`, `week` or `month`. `users` are then those who posted in the period.
+        time_zone: That of the periods and dates, such as America/Chicago. The default is UTC.
+        place_of: `home`; or count posts and their authors where they were sent from (`post`), or in the
+            places that they name (`mention`).
         terms: Count posts with any of these whole words or phrases, and their authors, and add totals and
             shares. A final * stands for any ending.
+        each_term: Give each term rows of its own.
         labels, where: The same for the rows of a table that meet conditions such as "topic=flu" or
             `{"topic": "flu"}`. The table is joined by post id, or else by user id.
-        encoding: That of `labels`, if it is not UTF-8.
+        only_matches: The labels list the matches, so whatever has no label does not match.
+        mean: A column of numbers in `labels`. Each area gets the mean over its users.
+        group: A column of `labels`. Each area gets a row for each value, with its share or its `mean`.
+        population: A table of areas' codes and their `population`, in place of geoloc's own figures.
+        encoding: That of `labels` and `population`, if it is not UTF-8.
         min_confidence: Count whole users instead: those whose area has at least this confidence in
             `user_places`. An estimate that states none counts only at 0.
         min_users: Smaller cells are pooled. At least 10.
 
     Returns:
-        A row for each area and period. Those marked `pooled` hold the areas that were too small to show.
+        A row for each area, period and group. Those marked `pooled` hold the areas too small to show.
     """
     _check(per, place_of, min_confidence, min_users)
-    conditions, terms, within = conditions_of(where), _listed(terms), _listed(within)
-    if (labels is None) != (not conditions):
-        raise UsageError("--labels and --where go together, as in --labels coded.csv --where topic=flu.")
-    window = make_filters(since, until, (), False, True)
+    question, terms = Question(conditions_of(where), mean, group, only_matches), _listed(terms)
+    _check_question(question, labels is not None, terms, each_term)
+    zone = _zone(time_zone)
+    window = make_filters(since, until, (), False, True, zone)
     output = Output(Path("-" if out is None else out), show, per, plot, title)
     with open_study(db) as study, progress("Counting"):
-        output.check(Path(file) for file in (db, areas, users, labels) if isinstance(file, str | PathLike))
+        output.check(files_among(db, areas, users, labels, population))
         refuse_to_overwrite(study, out)
-        level, inside = _level(by, areas, area_id), Within.named(within) if within else None
         corpus = study.corpus()
+        level = level_of(by, areas, area_id, corpus)
+        within, home_within, home_outside = map(_listed, (within, home_within, home_outside))
+        homes = Within.named(within if place_of == "home" else (), home_within, outside=home_outside)
+        inside = homes if place_of == "home" else Within.named(within)
+        if needs_homes := place_of == "home" or homes:
+            require_estimates(study)
         if terms and not corpus.posts.any():
             raise NotEnoughDataError("The study holds no post text to look for a term in.")
-        chosen = None if labels is None else _labels(study, corpus.keys, labels, conditions, encoding)
-        selection = Selection(per, window.since, window.until, Terms(terms) if terms else None, chosen)
+        chosen = None if labels is None else _labels(study, corpus.keys, labels, question, encoding)
+        topics = _topics(terms, each_term)
+        selection = Selection(per, window.since, window.until, zone, topics, chosen, each_term)
         wanted = True if users is None else listed_users(study, corpus, users)[0]
-        if place_of == "post":
-            activity = where_sent(study, corpus.keys, selection, areas_named(level), inside)
-        else:
+        if place_of == "home":
             activity = at_home(study, corpus.keys, selection)
-        counts = AreaCounts(study, corpus, activity.counted(corpus.keys) & wanted, min_users)
-        published = counts.table(level, min_confidence, activity, inside)
-        tell_who_counts(counts.residence if place_of == "home" else None, published, min_confidence)
+        else:
+            activity = _PLACES[place_of](study, corpus.keys, selection, areas_named(level), inside)
+
+        request = {
+            "areas": within + home_within + home_outside and (within, home_within, home_outside),
+            "users": users is not None and fingerprint(corpus.keys[wanted]),
+            "times": selection.needs_times and (per, window.since, window.until, str(zone)),
+            "terms": terms and (terms, each_term),
+            "labels": chosen and (question, fingerprint(chosen.keys)),
+            "place": place_of != "home" and place_of,
+        }
+        request = {name: value for name, value in request.items() if value}
+        counts = AreaCounts(study, corpus, activity.counted(len(corpus)) & wanted, min_users)
+        published = counts.table(level, min_confidence, activity, inside, homes, request)
+        tell_who_counts(counts.residence if needs_homes else None, published, min_confidence)
         if simulated := study.settings.simulated:
             log.info("The data is simulated.")
 
-    published = _with_own_code(published, area_id)
+    if population is not None:
+        published = with_own_population(published, _table(population), encoding, inside)
+    published = replace(published, table=with_own_code(published.table, area_id))
     if out is not None:
-        output.write(published, inside, Subject(terms, conditions, None, None, False, place_of), simulated)
+        subject = Subject(terms, question.conditions, mean, group, each_term, place_of)
+        output.write(published, inside, subject, simulated)
     return published.table
 
 
-def _listed(texts: str | Sequence[str]) -> list[str]:
+def _listed(texts: Names) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
+
+
+def _table(table: File | pd.DataFrame) -> Path | pd.DataFrame:
+    return table if isinstance(table, pd.DataFrame) else Path(table)
+
+
+def _topics(terms: list[str], each_term: bool) -> tuple[Terms, ...]:
+    if each_term:
+        return tuple(Terms([term]) for term in Terms(terms).terms)
+    return (Terms(terms),) if terms else ()
 
 
 def _check(per: str | None, place_of: str, min_confidence: float | None, min_users: int) -> None:
     if per is not None and per not in PERIODS:
         raise UsageError(f"Counts are per {', '.join(PERIODS)}; not per {per!r}.")
-    if place_of not in ("home", "post"):
-        raise UsageError(f"The place is that of the home or the post; not {place_of!r}.")
+    if place_of not in ("home", *_PLACES):
+        raise UsageError(f"The place is that of the home, the post or a mention; not {place_of!r}.")
     if min_users < MIN_USERS_SHOWN:
         raise UsageError(f"A published cell stands for at least {MIN_USERS_SHOWN} users, not {min_users}.")
     if min_confidence is not None:
         check_min_confidence(min_confidence)
-        if place_of == "post":
-            raise UsageError("--min-confidence is about homes, so it does not go with --place-of post.")
+        if place_of != "home":
+            raise UsageError(
+                f"--min-confidence is about homes, so it does not go with --place-of {place_of}."
+            )
 
 
-def _level(by: str | None, areas: File | None, area_id: str | None) -> str | Areas:
-    if (areas is None) != (area_id is None):
-        raise UsageError("--areas and --area-id go together, as in --areas districts.geojson --area-id code.")
-    if areas is not None and area_id is not None:
-        if by is not None:
-            raise UsageError("Give either --by or --areas.")
-        from geoloc.places.own_areas import read_areas
-
-        return read_areas(Path(areas), area_id)
-    level = "town" if by is None else _OTHER_NAMES.get(by, by)
-    if level not in LEVELS:
-        raise UsageError(f"Counts are by {', '.join(LEVELS)}; not by {by!r}.")
-    return level
+def _check_question(question: Question, has_labels: bool, terms: list[str], each_term: bool) -> None:
+    if has_labels != bool(question.columns):
+        raise UsageError(
+            "--labels and --where, --mean or --group go together, as in --labels coded.csv --where topic=flu."
+        )
+    is_rate = not (question.mean or question.group)
+    if question.only_matches and not (has_labels and is_rate):
+        raise UsageError("--only-matches goes with --labels and --where, and not with --mean or --group.")
+    if each_term and not (terms and is_rate):
+        raise UsageError("--each-term goes with --term, and not with --mean or --group.")
 
 
-def _with_own_code(published: AreaTable, area_id: str | None) -> AreaTable:
-    """The codes of a researcher's areas are headed as in their file, unless that name is taken."""
-    if area_id is not None and area_id not in published.table:
-        return replace(published, table=published.table.rename(columns={OWN_CODE: area_id}))
-    return published
+def _zone(name: str | None) -> tzinfo:
+    if name is None or name.upper() == "UTC":
+        return UTC
+    zones = {zone.casefold(): zone for zone in available_timezones()}
+    if (zone := zones.get(name.casefold().replace(" ", "_"))) is None:
+        raise UsageError(f"{name!r} is no time zone. Give a name such as America/Chicago or Europe/Paris.")
+    return ZoneInfo(zone)
 
 
 def _labels(
     study: Study,
     users: Ints,
     table: File | pd.DataFrame,
-    conditions: dict[str, list[str]],
+    question: Question,
     encoding: str | None,
 ) -> Labels:
     """Rows get the ids that `etl` would give them, under the `--field` options that it was given."""
     from geoloc.etl.tables.matching import ids_of_rows
 
-    table = table if isinstance(table, pd.DataFrame) else Path(table)
+    table = _table(table)
     source = str(table) if isinstance(table, Path) else "the table of labels"
 
     def read(fields: dict[str, str] | None) -> Labels:
         rows = ids_of_rows(table, encoding, fields, by_content=True)
-        return read_labels(study, users, conditions, rows, source)
+        return read_labels(study, users, question, rows, source)
 
     for fields in named_fields(study):
         with suppress(InputError):

@@ -1,7 +1,7 @@
 """Which posts a study keeps."""
 
 from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 
 from msgspec import Struct
 
@@ -49,8 +49,9 @@ def make_filters(
     languages: str | Iterable[str],
     geotagged_only: bool,
     text: bool,
+    zone: tzinfo = UTC,
 ) -> Filters:
-    start, stop = _seconds(since), _seconds(until)
+    start, stop = _seconds(since, zone), _seconds(until, zone)
     if start is not None and stop is not None and start >= stop:
         raise UsageError(f"No post is both from {since} on and from before {until}.")
     listed = (languages if isinstance(languages, str) else ",".join(languages)).replace(",", " ").split()
@@ -62,14 +63,14 @@ def _primary(language: str) -> str:
     return _RETIRED_CODES.get(code, code)
 
 
-def _seconds(moment: str | date | None) -> int | None:
+def _seconds(moment: str | date | None, zone: tzinfo) -> int | None:
     if moment is None:
         return None
     try:
         time = datetime.fromisoformat(str(moment))
     except ValueError:
         raise UsageError(f"'{moment}' is not a date such as 2020-09-01 or 2020-09-01T12:00Z.") from None
-    return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+    return int(time.replace(tzinfo=time.tzinfo or zone).timestamp())
 
 
 def _spell(seconds: int) -> str:

@@ -9,9 +9,19 @@ import numpy as np
 
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.progress import progress
-from geoloc.study.columns import AMONG, array_chunks, as_list, column_chunks, integers, joined_chunks
+from geoloc.schemas.scores import PREDICTIONS
+from geoloc.study.columns import (
+    AMONG,
+    array_chunks,
+    as_list,
+    column_chunks,
+    integers,
+    joined_chunks,
+    read_array,
+)
 from geoloc.study.file import Study
 from geoloc.study.ids import keys_of
+from geoloc.study.provenance import last_run
 from geoloc.terms import Terms
 
 NO_TIME = -(2**62)
@@ -30,31 +40,62 @@ class PostChunk:
     post: Ints | None = None
     time: Ints | None = None
     """Unix seconds, or `NO_TIME`."""
-    has_term: Bools | None = None
+    has_terms: Bools | None = None
+    """Posts × topics."""
     lat: Floats | None = None
     lon: Floats | None = None
+    place: Ints | None = None
+    """A place that the post names, as numbered in `named_places`. The post comes once for each."""
 
 
 def read_posts(
-    study: Study, terms: Terms | None = None, *, ids: bool = False, times: bool = False
+    study: Study, topics: Sequence[Terms] = (), *, ids: bool = False, times: bool = False
 ) -> Iterator[PostChunk]:
     """Every post that has an author, some at a time."""
-    asked = {"user": "user", "row": terms and "row", "post": ids and "post", "time": times and _TIME}
+    asked = {"user": "user", "row": topics and "row", "post": ids and "post", "time": times and _TIME}
     columns = {name: column for name, column in asked.items() if column}
     with progress("Reading posts", _last_row(study), "posts") as advance:
         for joined in joined_chunks(study.connection, "post_facts", *columns.values(), where="user NOT NULL"):
             read = dict(zip(columns, map(integers, joined), strict=True))
-            has_term = _has_term(study, terms, read["row"]) if terms else None
-            yield PostChunk(read["user"], read.get("post"), read.get("time"), has_term)
+            has_terms = _has_terms(study, topics, read["row"]) if topics else None
+            yield PostChunk(read["user"], read.get("post"), read.get("time"), has_terms)
             advance(len(read["user"]))
 
 
-def read_geotagged_posts(study: Study, terms: Terms | None = None) -> Iterator[PostChunk]:
+def read_geotagged_posts(study: Study, topics: Sequence[Terms] = ()) -> Iterator[PostChunk]:
     cursor = study.connection.execute(f"SELECT row, user, post, {_TIME} AS time, lat, lon FROM geotag_rows")
     for posts in array_chunks(cursor, "i8,i8,i8,i8,f8,f8"):
         if len(posts):
-            has_term = _has_term(study, terms, posts["row"]) if terms else None
-            yield PostChunk(posts["user"], posts["post"], posts["time"], has_term, posts["lat"], posts["lon"])
+            has_terms = _has_terms(study, topics, posts["row"]) if topics else None
+            yield PostChunk(
+                posts["user"], posts["post"], posts["time"], has_terms, posts["lat"], posts["lon"]
+            )
+
+
+def read_mentions(study: Study, topics: Sequence[Terms] = ()) -> Iterator[PostChunk]:
+    query = f"""SELECT row, user, post, {_TIME} AS time, m.place
+        FROM mention_rows AS m JOIN post_facts USING (row) WHERE user NOT NULL AND row >= ? AND row < ?"""
+    for first in range(0, _last_row(study) + 1, _ROWS_A_STRETCH):
+        posts = read_array(
+            study.connection.execute(query, (first, first + _ROWS_A_STRETCH)), "i8,i8,i8,i8,i8"
+        )
+        if len(posts):
+            has_terms = _has_terms(study, topics, posts["row"]) if topics else None
+            yield PostChunk(posts["user"], posts["post"], posts["time"], has_terms, place=posts["place"])
+
+
+def named_places(study: Study) -> np.ndarray:
+    query = "SELECT place, kind, geonames_id FROM mention_places WHERE place >= 0 ORDER BY place"
+    return read_array(study.connection.execute(query), "i8,O,i8")
+
+
+def naming_own_region(study: Study) -> Ints:
+    """The keys of the users whose posts name a place in their likeliest region, as far as that is known."""
+    query = """SELECT DISTINCT user FROM mention_rows AS m JOIN mention_places AS named USING (place)
+        JOIN post_facts USING (row) JOIN place_rows AS r USING (user)
+        JOIN place_names AS home ON home.place = r.place
+        WHERE (named.country, named.admin1) = (home.country, home.admin1)"""
+    return read_array(study.connection.execute(query), "i8")["user"]
 
 
 def term_users(study: Study, keys: Ints, topics: Sequence[Terms], most: int) -> tuple[list[Ints], bool]:
@@ -85,6 +126,12 @@ def share_held(study: Study, keys: Ints) -> float:
     return study.value(query, as_list(sample)) / len(sample) if len(sample) else 0.0
 
 
+def predictions_were_cleared(study: Study) -> bool:
+    """Whether `predict` has run, but not since the facts last changed."""
+    query = "SELECT 1 FROM results WHERE name = ? UNION ALL SELECT 1 FROM estimate_rows"
+    return not study.value(query, PREDICTIONS) and last_run(study, "predict") is not None
+
+
 def named_fields(study: Study) -> list[dict[str, str]]:
     """Each set of `--field` options that an input was loaded with, the newest first."""
     query = """
@@ -98,8 +145,9 @@ def _last_row(study: Study) -> int:
     return study.value("SELECT max(row) FROM post_facts") or 0
 
 
-def _has_term(study: Study, terms: Terms, rows: Ints) -> Bools:
-    return np.isin(rows, _with_term(study, terms, "row", int(rows.min()), int(rows.max())))
+def _has_terms(study: Study, topics: Sequence[Terms], rows: Ints) -> Bools:
+    first, last = int(rows.min()), int(rows.max())
+    return np.column_stack([np.isin(rows, _with_term(study, terms, "row", first, last)) for terms in topics])
 
 
 def _with_term(study: Study, terms: Terms, column: str, first: int, last: int) -> Ints:

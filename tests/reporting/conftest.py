@@ -17,7 +17,7 @@ def simulated(tmp_path_factory):
     """A study with something for every section. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("simulated")
     geoloc.simulate(
-        folder / "dumps", users=800, posts=7000, towns=12, contacts=12, geotagged=0.7, rich=True, workers=1
+        folder / "dumps", users=800, posts=7000, towns=8, contacts=12, geotagged=0.7, rich=True, workers=1
     )
     geoloc.load(folder / "dumps", db=folder / "study.db", workers=1)
     geoloc.estimate(folder / "study.db", ["friendly", "words-local", "hybrid"], folds=2)

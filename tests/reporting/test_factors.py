@@ -8,6 +8,8 @@ import pytest
 from geopy.distance import great_circle
 
 import geoloc
+from geoloc.reporting.areas.disclosure import Disclosure
+from geoloc.reporting.factors import Factor, distances_by
 from tests.placed import POINTS
 
 USERS = 240
@@ -50,7 +52,10 @@ def world(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("factors")
     geoloc.load(db=folder / "s.db", homes=users[users["has_home"]], profiles=users, edges=edges)
-    return geoloc.report(folder / "s.db", folder / "r.html"), ties_of(users, edges)
+    with pytest.MonkeyPatch.context() as without_noise:
+        without_noise.setattr(Disclosure, "noise", lambda self, *shape: np.zeros(shape))
+        without_noise.setattr(Disclosure, "cap", lambda self, counts, *share: int(counts.max(initial=0)))
+        return geoloc.report(folder / "s.db", folder / "r.html"), ties_of(users, edges)
 
 
 def ties_of(users, edges):
@@ -99,10 +104,25 @@ def assert_same(table, ties, groups):
         .agg(ties="size", local=lambda m: (m <= 25).mean(), median_miles="median")
     )
     assert len(expected) > 2
-    most_of_one_user = ties["user"].value_counts().max()
-    assert np.allclose(table["ties"].sort_index(), expected["ties"], atol=1.5 * most_of_one_user)
-    exact = ["local", "median_miles"]
-    pd.testing.assert_frame_equal(table[exact].sort_index(), expected[exact], check_names=False, rtol=1e-3)
+    exact = ["ties", "local"]
+    pd.testing.assert_frame_equal(
+        table[exact].sort_index(), expected[exact] * 1.0, check_names=False, rtol=1e-3
+    )
+    # Distances are published in bands, four to each power of ten.
+    assert np.abs(np.log10(table["median_miles"].sort_index() / expected["median_miles"].array)).max() < 0.25
+
+
+def test_ties_carry_noise_and_one_user_cannot_sway_them():
+    users = np.append(np.arange(2000) // 5, np.zeros(3000, int))
+    miles = np.where((np.arange(5000) % 2 == 0) & (users > 0), 10.0, 500)
+    ties, everyone = (
+        pd.DataFrame({"user": users, "contact": range(5000), "miles": miles}),
+        Factor(users * 0, ["all"]),
+    )
+    rows = pd.concat(distances_by(ties, everyone, Disclosure(bytes([draw]))) for draw in range(1, 20, 2))
+    assert rows["ties"].tolist() == pytest.approx([2000] * 10, abs=70)
+    assert rows["local"].tolist() == pytest.approx([0.5] * 10, abs=0.02)
+    assert rows["local"].nunique() == 10
 
 
 def test_contact_type(world):

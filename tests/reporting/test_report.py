@@ -20,7 +20,7 @@ from geoloc.reporting.sections.words import word_cells
 from geoloc.schemas.chances import Reach
 from geoloc.study.estimates import replace_local_words
 from geoloc.study.file import open_study
-from tests.placed import POINTS, SALT, add_estimates, make_study, named, town
+from tests.placed import POINTS, add_estimates, make_study, named, town
 
 QUESTIONS = ["funnel", "accuracy", "geography", "population", "threshold"]
 MARKUP = "<img src=x onerror=alert(1)>$_$"
@@ -129,9 +129,9 @@ def test_the_browser_check_can_fail(tmp_path):
 
 
 def test_markup_stays_text_and_rare_words_stay_out(study_of, tmp_path):
-    ids = [f"Chicago{number}" for number in range(12)]
+    ids = [f"Chicago{number}" for number in range(25)]
     db = study_of(
-        {"Chicago": 12}, posts={"user_id": ids, "text": MARKUP}, profiles={"user_id": ids, "location": MARKUP}
+        {"Chicago": 25}, posts={"user_id": ids, "text": MARKUP}, profiles={"user_id": ids, "location": MARKUP}
     )
     for name in (f"{MARKUP}.csv", "timeline_Chicago3.csv"):
         (tmp_path / name).write_text(f"source,target\nChicago1,Chicago2\nChicago1,{len(name)}\n")
@@ -169,7 +169,7 @@ def test_a_tiny_study_shows_no_place(study_of, tmp_path):
     geoloc.estimate(db, "majority")
     tables = geoloc.report(db, tmp_path / "r.html")
     assert Page(tmp_path / "r.html").sections == ["funnel", "accuracy", "methods"]
-    assert set(tables["users"]["users"]) == {"fewer than 10"}
+    assert set(tables["users"]["users"]) == {"too few to show"}
 
 
 def test_the_funnel_does_not_give_a_small_count_away(tmp_path):
@@ -180,8 +180,9 @@ def test_the_funnel_does_not_give_a_small_count_away(tmp_path):
         with open_study(db) as study:
             section = funnel(study, AreaCounts(study, study.corpus()), predicted=False)
         [steps] = [block.frame for block in section.blocks if getattr(block, "name", "") == "users"]
-        seen, protected, located = steps["users"]
-        assert protected == "fewer than 10"
+        assert steps["step"].tolist() == ["Seen", "Located"]
+        seen, located = steps["users"]
+        assert int(seen) >= int(located)
         differences.add(int(seen) - int(located))
     assert len(differences) > 2
 
@@ -193,7 +194,7 @@ def test_counts_are_those_of_export_and_are_set_against_the_population(study_of,
     idaho = tables["sample-by-region"].set_index("name").loc["Idaho"]
     assert (idaho["iso_code"], tables["regions"]["iso_code"].tolist()) == ("US-ID", ["US-IL", "US-ID"])
     assert idaho["population"] == pytest.approx(1_826_913 / 329_484_123)
-    assert idaho["ratio"] == pytest.approx(0.2 / idaho["population"], rel=0.05)
+    assert idaho["ratio"] == pytest.approx(0.2 / idaho["population"], rel=0.1)
     sizes = tables["sample-by-town-size"].set_index("name")["sample"]
     assert sizes.to_dict() == pytest.approx({"50,000 to 249,999": 0.4, "1 million or more": 0.6}, abs=0.02)
 
@@ -305,6 +306,6 @@ def test_the_report_never_replaces_its_study(study_of, cli):
 
 
 def test_a_word_is_marked_only_where_ten_use_it():
-    home_town = np.array([town("Chicago")] * 10 + [town("Boise")] * 9 + [-1] * 10)
-    cells = word_cells(everyone := np.arange(29), home_town, 2, Disclosure(SALT, everyone))
+    home_town = np.array([town("Chicago")] * 25 + [town("Boise")] * 9 + [-1] * 25)
+    cells = word_cells(np.arange(59), home_town, 2, Disclosure(b"secret"))
     assert cells[["lat", "lon"]].to_numpy().tolist() == [[41, -87]]

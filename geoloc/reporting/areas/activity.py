@@ -1,141 +1,161 @@
-"""Users' posts, added up by period and by the area that they were sent from."""
+"""Users' posts, added up by period and by the area that they were sent from or that they name."""
 
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from geoloc.answers.post_places import ensure_post_places
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.errors import InputError, NotEnoughDataError
 from geoloc.features.residents import areas_of_points
-from geoloc.places.boundaries import Areas
-from geoloc.reporting.areas.labels import Labels
+from geoloc.places.boundaries import Areas, boundaries, look_up
+from geoloc.places.gazetteer import gazetteer
+from geoloc.reporting.areas.selection import Selection
 from geoloc.reporting.areas.within import Within
-from geoloc.study.activity import NO_TIME, PostChunk, read_geotagged_posts, read_posts
+from geoloc.schemas.user_places import LEVELS
+from geoloc.study.activity import (
+    NO_TIME,
+    PostChunk,
+    named_places,
+    read_geotagged_posts,
+    read_mentions,
+    read_posts,
+)
 from geoloc.study.file import Study
-from geoloc.tables.times import DAY_SECONDS
-from geoloc.terms import Terms
 
 log = logging.getLogger(__name__)
 
-PERIODS = ("day", "week", "month")
-_THURSDAY = 3  # 1970 began on one
-_AREA_BITS = 24
-_PERIOD_BITS = 32
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which posts count, and which of those match."""
-
-    per: str | None = None
-    since: int | None = None
-    until: int | None = None
-    """Unix seconds."""
-    terms: Terms | None = None
-    labels: Labels | None = None
-
-    @property
-    def has_rates(self) -> bool:
-        return bool(self.terms or self.labels)
-
-    @property
-    def needs_times(self) -> bool:
-        return bool(self.per) or self.since is not None or self.until is not None
-
-    @property
-    def needs_posts(self) -> bool:
-        """Whether only users with a selected post count."""
-        return self.needs_times or bool(self.terms) or bool(self.labels and self.labels.of_posts)
+_PERIOD_BITS, _AREA_BITS, _SLOT_BITS = 31, 22, 9
 
 
 @dataclass(frozen=True)
 class Activity:
-    """A record for each user, period and area with any posts."""
+    """A record for each user, period and area with any posts, in the order of the users."""
 
     selection: Selection
     user: Ints
     period: Ints
-    """Its first day, counted from 1970."""
     area: Ints | None
-    """Where the posts were sent from, or -1. None where posts count at their author's home."""
+    """That of the posts, or -1. None where posts count at their author's home."""
     posts: Floats
-    matching_posts: Floats
-    matches: Bools
+    values: Floats
+    """Records × the selection's columns: the mean over the posts, such as the share of them that match."""
+    group: Ints | None = None
+    """With means by group, each group has records of its own."""
 
     @classmethod
     def of_nobody(cls) -> Self:
         none = np.empty(0, np.int32)
-        return cls(Selection(), none, none, None, none * 1.0, none * 1.0, none > 0)
+        return cls(Selection(), none, none, None, none * 1.0, np.empty((0, 0)))
+
+    @property
+    def user_values(self) -> Floats:
+        """A user matches if any of their posts does, and is shared among groups as their posts are."""
+        return self.values if self.selection.has_groups else 1.0 * (self.values > 0)
+
+    @property
+    def matches(self) -> Bools:
+        """In any column."""
+        return np.asarray(self.values.any(axis=1))
 
     def of(self, records: Ints | Bools) -> Self:
-        columns = ("user", "period", "posts", "matching_posts", "matches")
-        chosen = {name: getattr(self, name)[records] for name in columns}
-        return replace(self, area=None if self.area is None else self.area[records], **chosen)
+        columns: dict[str, Any] = {
+            name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)
+        }
+        return replace(self, **{name: each[records] for name, each in columns.items()})
+
+    def largest(self, values: Floats, records: Bools) -> Floats:
+        """Each user's largest value among some records."""
+        return np.maximum.reduceat(values[records], np.flatnonzero(np.diff(self.user[records], prepend=-1)))
 
     def merged(self, period: Ints, area: Ints | None) -> "Activity":
         """With other periods and areas for its records, and one record for those that then coincide."""
         sums = _Sums(int(self.user.max(initial=0)) + 1)
-        sums.add(self.user, period, area, self.posts, self.matching_posts)
-        return sums.activity(self.selection, area is not None)
+        sums.add(self.user, period, area, self.posts, self.values)
+        return sums.activity(self.selection, area is not None, self.values.shape[1])
 
-    def counted(self, keys: Ints) -> Bools:
+    def by_group(self) -> Self:
+        """For means by group. The values are each group's share of the posts, then its part of the mean."""
+        shares, parts = np.split(self.values, 2, axis=1)
+        record, group = np.nonzero(shares)
+        share, each = shares[record, group], self.of(record)
+        return replace(
+            each, posts=each.posts * share, values=(parts[record, group] / share)[:, None], group=group
+        )
+
+    def counted(self, users: int) -> Bools:
         """Which users the selection leaves in the table."""
-        if self.selection.needs_posts or self.area is not None:
-            return np.bincount(self.user, minlength=len(keys)) > 0
-        labels = self.selection.labels
-        return ~np.isnan(labels.of(keys)) if labels else np.ones(len(keys), bool)
+        if self.selection.needs_posts or self.selection.labels or self.area is not None:
+            return np.bincount(self.user, minlength=users) > 0
+        return np.ones(users, bool)
 
-    def with_everyone(self, users: Ints, keys: Ints) -> "Activity":
-        """A record for each of `users`, with or without posts."""
-        posts, matching_posts = np.zeros((2, len(keys)), np.float32)
-        posts[self.user], matching_posts[self.user] = self.posts, self.matching_posts
-        labels = self.selection.labels
-        matches = labels.of(keys[users]) > 0 if labels else np.zeros(len(users), bool)
-        period = np.zeros(len(users), np.int32)
-        return Activity(self.selection, users, period, None, posts[users], matching_posts[users], matches)
+    def with_everyone(self, users: Ints, count: int) -> "Activity":
+        """For a plain count: a record for each of `users`, with or without posts."""
+        posts = np.bincount(self.user, self.posts, count)[users].astype(np.float32)
+        return Activity(
+            self.selection, users, np.zeros(len(users), np.int32), None, posts, np.empty((len(users), 0))
+        )
 
 
 class _Sums:
-    """A sparse table of users × (period, area), so that memory follows its records and not the posts.
+    """A sparse table of users × (period, area, slot), so that memory follows its records and not the posts.
 
-    A cell holds both sums as one complex number: the posts, and as its imaginary part those that match.
+    The first slot holds the posts, and each of the others the total of a value.
     """
 
     def __init__(self, users: int) -> None:
-        self._shape = (users, 1 << (_PERIOD_BITS + _AREA_BITS))
-        self._table: Any = sparse.csr_array(self._shape, dtype=np.complex64)
+        self._shape = (users, 1 << (_PERIOD_BITS + _AREA_BITS + _SLOT_BITS))
+        self._table: Any = sparse.csr_array(self._shape)
         self._waiting: list[tuple[np.ndarray, ...]] = []
 
-    def add(self, user: Ints, period: Ints, area: Ints | None, posts: Floats, matching: Floats) -> None:
-        column = (period.astype(np.int64) + 1) << _AREA_BITS | (0 if area is None else area + 1)
-        self._waiting.append(((posts + 1j * matching).astype(np.complex64), user, column))
-        if sum(len(values) for values, *_ in self._waiting) > max(self._table.nnz, self._shape[0]) // 4:
+    def add(self, user: Ints, period: Ints, area: Ints | None, posts: Floats, values: Floats) -> None:
+        key = ((period.astype(np.int64) + 1) << _AREA_BITS | (0 if area is None else area + 1)) << _SLOT_BITS
+        row, column = np.nonzero(values)
+        self._waiting += [
+            (posts, user, key),
+            (posts[row] * values[row, column], user[row], key[row] + 1 + column),
+        ]
+        if sum(len(amounts) for amounts, *_ in self._waiting) > max(self._table.nnz, self._shape[0]) // 4:
             self._fold_in()
 
     def _fold_in(self) -> None:
         if self._waiting:
-            values, users, columns = map(np.concatenate, zip(*self._waiting, strict=True))
-            self._table += sparse.csr_array((values, (users, columns)), self._shape)
+            amounts, users, keys = map(np.concatenate, zip(*self._waiting, strict=True))
+            self._table += sparse.csr_array((amounts, (users, keys)), self._shape)
             self._waiting = []
 
-    def activity(self, selection: Selection, has_areas: bool) -> Activity:
+    def activity(self, selection: Selection, has_areas: bool, columns: int) -> Activity:
         self._fold_in()
         table = self._table
-        user = np.repeat(np.arange(table.shape[0], dtype=np.int32), np.diff(table.indptr))
-        period = (table.indices >> _AREA_BITS).astype(np.int32) - 1
-        area = (table.indices & ((1 << _AREA_BITS) - 1)).astype(np.int32) - 1 if has_areas else None
-        posts, matching = table.data.real.copy(), table.data.imag.copy()
-        return Activity(selection, user, period, area, posts, matching, matching > 0)
+        slot = (table.indices & ((1 << _SLOT_BITS) - 1)).astype(np.int16)
+        is_first, amounts = slot == 0, np.zeros((np.count_nonzero(slot == 0), 1 + columns))
+        amounts[np.cumsum(is_first) - 1, slot] = table.data
+        user = np.repeat(np.arange(table.shape[0], dtype=np.int32), np.diff(table.indptr))[is_first]
+        period, area = (
+            part.astype(np.int32) - 1
+            for part in np.divmod(table.indices[is_first] >> _SLOT_BITS, 1 << _AREA_BITS)
+        )
+        posts, values = amounts[:, 0].astype(np.float32), amounts[:, 1:] / amounts[:, :1]
+        return Activity(selection, user, period, area if has_areas else None, posts, values)
 
 
 def at_home(study: Study, keys: Ints, selection: Selection) -> Activity:
     """Every selected post, wherever it was sent from."""
-    by_post = bool(selection.labels and selection.labels.of_posts)
-    posts = read_posts(study, selection.terms, ids=by_post, times=selection.needs_times)
+    labels = selection.labels
+    posts = read_posts(
+        study, selection.terms, ids=bool(labels and labels.of_posts), times=selection.needs_times
+    )
+    if labels and not selection.needs_posts:
+        # A user's label counts even if they have no post, so each gets one more, which is then taken off.
+        labelled = PostChunk(np.intersect1d(labels.keys, keys))
+        activity = _added_up(((some, None) for some in chain(posts, [labelled])), keys, selection, False)
+        return replace(activity, posts=activity.posts - 1)
     return _added_up(((some, None) for some in posts), keys, selection, has_areas=False)
 
 
@@ -155,51 +175,61 @@ def where_sent(
     return _added_up(((some, area_of(some)) for some in posts), keys, selection, has_areas=True)
 
 
+def where_named(
+    study: Study, keys: Ints, selection: Selection, areas: Areas | None, within: Within | None
+) -> Activity:
+    """The selected posts that name a place, once in each area that holds one. A state is in no county."""
+    ensure_post_places(study)
+    places, towns = named_places(study), gazetteer()
+    # The largest town of a county, region or country stands for it at the levels above.
+    town, size = towns.find(places["geonames_id"]), np.zeros(len(places), int)
+    for level in ("county", "region", "country"):
+        own, its = places["kind"] == level, boundaries(level)
+        largest = pd.Series(look_up(its.geonames_id, its.of_town)).drop_duplicates()
+        town[own] = pd.Series(largest.index, largest).reindex(places["geonames_id"][own], fill_value=-1)
+        size[own] = LEVELS.index(level)
+
+    def area_among(outer: Areas | None) -> Ints:
+        level = outer.level if outer and outer.level in LEVELS else "town"
+        return np.where(size <= LEVELS.index(level), outer.of_towns(town) if outer else town, -1)
+
+    area = np.where(within.holds(area_among), area_among(areas), -1) if within else area_among(areas)
+
+    def by_area(posts: PostChunk) -> tuple[PostChunk, Ints]:
+        its_area = area[np.searchsorted(places["place"], posts.place)]  # type: ignore[arg-type]
+        first = np.unique(np.c_[posts.post, its_area], axis=0, return_index=True)[1]
+        columns = {name: each[first] for name, each in vars(posts).items() if each is not None}
+        return PostChunk(**columns), its_area[first]
+
+    return _added_up(map(by_area, read_mentions(study, selection.terms)), keys, selection, has_areas=True)
+
+
 def _added_up(
     chunks: Iterable[tuple[PostChunk, Ints | None]], keys: Ints, selection: Selection, has_areas: bool
 ) -> Activity:
     sums, labels = _Sums(len(keys)), selection.labels
     splits_users = selection.needs_times or selection.terms or has_areas
-    if splits_users and labels and not labels.of_posts and (labels.match % 1).any():
+    if splits_users and labels and not labels.of_posts and labels.are_mixed:
         raise InputError(
             "Some users' labels differ from row to row, and the rows cannot be matched to their posts: "
             "give the labels a column of post ids, or keep each post's time and text as they were loaded."
         )
     read = undated = 0
     for posts, area in chunks:
-        count = len(posts.user)
-        match, period = np.full(count, float(selection.has_rates)), np.zeros(count, np.int64)
-        if posts.has_term is not None:
-            match *= posts.has_term
-        if labels:
-            labelled = posts.post if labels.of_posts and posts.post is not None else posts.user
-            match *= labels.of(labelled)
-        kept = ~np.isnan(match)
+        values, period = selection.values_of(posts), np.zeros(len(posts.user), np.int64)
+        kept = ~np.isnan(values).any(axis=1)
         if selection.needs_times and posts.time is not None:
             undated += int(np.count_nonzero(posts.time == NO_TIME))
             kept &= posts.time > (NO_TIME if selection.since is None else selection.since - 1)
             kept &= True if selection.until is None else posts.time < selection.until
-            period[:] = _first_days(np.maximum(posts.time, 0) // DAY_SECONDS, selection.per)
-        read += count
+            period[kept] = selection.periods_of(posts.time[kept])
+        read += len(posts.user)
         # Sorted keys are found many times faster.
         authors, author = np.unique(posts.user[kept], return_inverse=True)
         user = np.searchsorted(keys, authors).astype(np.int32)[author]
-        sums.add(user, period[kept], None if area is None else area[kept], np.ones(len(user)), match[kept])
+        sums.add(user, period[kept], None if area is None else area[kept], np.ones(len(user)), values[kept])
     if undated and undated == read:
         raise NotEnoughDataError("No post has a time, so none can be counted by its date.")
     if undated:
         log.info(f"{undated:,} posts have no time and are left out.")
-    return sums.activity(selection, has_areas)
-
-
-def _first_days(days: Ints, per: str | None) -> Ints:
-    """The first day of each day's period. Weeks start on Monday."""
-    if per == "month":
-        return days.astype("datetime64[D]").astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
-    if per == "week":
-        return np.asarray(np.maximum(days - (days + _THURSDAY) % 7, 0))
-    return days if per else np.zeros(len(days), np.int64)
-
-
-def period_name(first_day: int, per: str) -> str:
-    return str(np.datetime_as_string(np.datetime64(first_day, "D"), "M" if per == "month" else "D"))
+    return sums.activity(selection, has_areas, selection.columns)

@@ -1,22 +1,24 @@
 """A table by area, fit to publish."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from geoloc.answers.area_chances import AreaChances
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.errors import NotEnoughDataError
 from geoloc.places.boundaries import Areas, boundaries
-from geoloc.reporting.areas.activity import Activity, period_name
-from geoloc.reporting.areas.disclosure import Disclosure
-from geoloc.reporting.areas.figures import figures, significant
+from geoloc.reporting.areas import bounding
+from geoloc.reporting.areas.activity import Activity
+from geoloc.reporting.areas.disclosure import Disclosure, fingerprint, is_under_ten
+from geoloc.reporting.areas.figures import Caps, Figures, significant
 from geoloc.reporting.areas.located import Residence
 from geoloc.reporting.areas.names import describe_rows
 from geoloc.reporting.areas.rows import Rows
+from geoloc.reporting.areas.selection import Selection
 from geoloc.reporting.areas.shift import for_a_period
 from geoloc.reporting.areas.within import Within
 from geoloc.schemas.corpus import Corpus
@@ -26,7 +28,6 @@ from geoloc.schemas.user_places import UserPlaces
 from geoloc.study.file import Study
 
 _WHOLE_NUMBERS = ("users", "posts", "total_users", "total_posts", "users_low", "users_high")
-_THIN_PERIODS = -1
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,15 @@ class AreaTable:
     """None for towns."""
     area: Ints
     """Each row's position in `areas` or the gazetteer, or -1 for a pool."""
+    caps: Caps
+    rows_a_user: int
     users: Ints
-    """Those who were located, in any area or none."""
+    """Those who were located, in any area or none. Neither they nor what follows are for publication."""
+    unlocated: int
     elsewhere: float
-    """The share of the located users who are in none of the areas. Not for publication."""
+    """The share of the located users who are in none of the areas."""
+    held_back: float
+    """The share of the records that the cap on a user's rows left out."""
 
 
 class AreaCounts:
@@ -50,7 +56,7 @@ class AreaCounts:
     ) -> None:
         self._corpus = corpus
         self.residence = Residence(study, corpus, wanted)
-        self.disclosure = Disclosure(study.settings.salt, corpus.keys, least)
+        self.disclosure = Disclosure.of(study, corpus, least)
 
     @property
     def places(self) -> UserPlaces:
@@ -67,8 +73,8 @@ class AreaCounts:
 
     def by_groups_of_towns(self, group_of_town: Ints, groups: int) -> Floats:
         """The users who may be published as living in each group of towns. A town's group may be -1."""
-        users, chances = self._by_town
-        return self.disclosure.sums(users, chances.merged(np.append(group_of_town, -1), groups)).shown[:-1]
+        chances = self._by_town[1].merged(np.append(group_of_town, -1), groups)
+        return self.disclosure.about(groups, _content(chances)).shown(chances.sums()[:-1])
 
     def table(
         self,
@@ -76,99 +82,95 @@ class AreaCounts:
         min_confidence: float | None = None,
         activity: Activity | None = None,
         within: Within | None = None,
+        homes: Within | None = None,
+        request: object = (),
     ) -> AreaTable:
-        """Sums of chances, or with `min_confidence` whole users. `activity` may say where posts were sent."""
-        just_towns = by == "town" and activity is None and within is None
+        """Sums of chances, or with `min_confidence` whole users.
+
+        Where `activity` has areas of its own, its users count as far as they live in `homes`. The `request`
+        is whatever else was asked for, so that the noise differs whenever that does.
+        """
         areas, activity = areas_named(by), activity or Activity.of_nobody()
-        is_small = self.disclosure.is_small
-        rows, position = Rows.of(areas), np.full(len(self._corpus), -1, np.int32)
+        selection, rows, at_home = activity.selection, Rows.of(areas), activity.area is None
+        disclosure = self.disclosure.about(by if isinstance(by, str) else by.code.tolist(), min_confidence)
+        if request:
+            disclosure = disclosure.about(request, fingerprint(activity.period, *activity.values.round(6).T))
+        if not at_home:
+            users, chances = self.residence.living_in(homes)
+        elif by == "town" and within is None and min_confidence is None:
+            users, chances = self._by_town
+        else:
+            users, chances = self.residence.counted(areas, within, min_confidence)
+        if at_home and not selection.needs_posts and not selection.labels:
+            activity = activity.with_everyone(np.sort(users), len(self._corpus))
+        unlocated = self.residence.to_place(
+            activity.user if selection.labels or selection.needs_posts else None
+        )
+        unlocated[users] = False
+        position = np.full(len(self._corpus), -1, np.int32)
+        position[users] = np.arange(len(users))
+        activity = activity.of(position[activity.user] >= 0)
+        bounding.require_users(activity, disclosure := disclosure.about(_content(chances)))
+
+        # An area with under ten users in all periods can have no row. Pooling it now saves work.
+        most = (chances if activity.area is None else AreaChances.certain(activity.area, len(rows))).sums()
+        rows, row = rows.with_pools_for(is_under_ten(most[:-1]))
+        row = np.append(row, -1)
         if activity.area is None:
-            if min_confidence is None:
-                users, chances = self._by_town if just_towns else self.residence.by_chances(areas, within)
-            else:
-                users, chances = self.residence.whole(areas, min_confidence, within)
-            position[users] = np.arange(len(users))
-            if not activity.selection.needs_posts:
-                activity = activity.with_everyone(users, self._corpus.keys)
-            activity = activity.of(position[activity.user] >= 0)
+            chances = chances.merged(row, len(rows))
         else:
-            activity = activity.of((self.residence.wanted & self._corpus.estimable)[activity.user])
-            users = pd.unique(activity.user)
-            chances = AreaChances.certain(activity.area, len(rows))  # type: ignore[arg-type]
-        self._require_users(activity)
+            area = row[activity.area]
+            activity = activity.of(area >= 0).merged(activity.period[area >= 0], area[area >= 0])
+        activity, names = bounding.with_rare_groups_pooled(activity, disclosure)
+        records = len(activity.user)
+        activity, rows_a_user = bounding.with_rows_capped(activity, disclosure)
+        disclosure, parts = replace(disclosure, rows_a_user=rows_a_user), []
+        caps, level = Caps.of(activity, disclosure), "town" if areas is None else areas.level
+        tilt = self.residence.tilt if at_home and min_confidence is None else None
+        all_periods = chances.sums()
 
-        # No period has more users in an area than this, so pooling by it first spares each of them the work.
-        most = chances.sums()
-        if by == "county" and not within:  # Outside the US, some towns have none. They join the last pool.
-            rows, elsewhere = rows.with_last_pool(), 0.0
-        else:
-            most, elsewhere = most[:-1], most[-1] / most.sum()
-        rows, group = rows.pooled(lambda group, groups: is_small(np.bincount(group, most, groups)))
-        group = np.append(group, -1)[: len(chances.rest_by_area)]
-        chances = chances.merged(group, len(rows))
-        if activity.area is not None:
-            activity = activity.merged(activity.period, group[activity.area])
-
-        tilt = self.residence.tilt if activity.area is None and min_confidence is None else None
-        parts, shift, all_periods = [], tilt.belief if tilt else 0.0, chances.sums()
-        for period, records in self._periods(activity):
-            homes = chances.of(position[records.user]) if records.area is None else None
-            if homes is not None and activity.selection.per:
-                homes = for_a_period(homes, all_periods)
-            parts.append(self._period_rows(rows, records, homes, shift).assign(period=period))
-        table = pd.concat(parts, ignore_index=True)
-        if table.empty:
+        for group, period, some in bounding.by_group_and_period(activity, disclosure):
+            its_homes, its_noise = chances.of(position[some.user]), disclosure.about(group, period)
+            if at_home and selection.per:
+                its_homes = for_a_period(its_homes, all_periods, self.residence.states_a_place[some.user])
+            its_rows, noisy, cells, some = _pooled(rows, level, some, its_homes, its_noise)
+            if len(its_rows):
+                figures = Figures(
+                    cells,
+                    some,
+                    noisy,
+                    self.residence.clues(some.user, level if at_home else None),
+                    caps,
+                    its_noise,
+                    tilt.belief if tilt else 0,
+                )
+                for column, columns in enumerate(figures.columns()):
+                    parts.append(
+                        pd.DataFrame(vars(its_rows) | columns | {"period": period, "group": group + column})
+                    )
+        if not parts:
             raise NotEnoughDataError(
-                f"Fewer than {self.disclosure.least} users are in these areas, which is too few to publish."
+                f"{disclosure.too_few} users are in these areas, which is too few to publish."
             )
-        return _published(table, areas, within, activity.selection.per, users, elsewhere)
-
-    def _period_rows(
-        self, rows: Rows, records: Activity, homes: AreaChances | None, shift: float
-    ) -> pd.DataFrame:
-        """`homes` has a row for each record, unless the records have areas of their own."""
-        is_small = self.disclosure.is_small
-        if homes is None:
-
-            def regrouped(group: Ints, groups: int) -> tuple[Activity, AreaChances]:
-                # One user may have posted from several of a pool's areas.
-                merged = records.merged(records.period, np.append(group, -1)[records.area])
-                return merged, AreaChances.certain(merged.area, groups)  # type: ignore[arg-type]
-
-            rows, group = rows.pooled(lambda *grouping: is_small(regrouped(*grouping)[1].sums()[:-1]))
-            records, cells = regrouped(group, len(rows))
-        else:
-            users = homes.sums()[:-1]
-            rows, group = rows.pooled(lambda group, groups: is_small(np.bincount(group, users, groups)))
-            cells = homes.merged(np.append(group, -1), len(rows))
-        columns = figures(cells, records, self.disclosure, shift)
-        return pd.DataFrame(vars(rows) | {name: values[:-1] for name, values in columns.items()})
-
-    def _require_users(self, activity: Activity) -> None:
-        least, selection = self.disclosure.least, activity.selection
-        if len(pd.unique(activity.user)) < least:
-            what = "located users have posts that count" if selection.needs_posts else "users are located"
-            what = what if activity.area is None else "users have geotagged posts that count"
-            raise NotEnoughDataError(f"Fewer than {least} {what}, which is too few to publish.")
-        if selection.has_rates and len(pd.unique(activity.user[activity.matches])) < least:
-            what = "match" if selection.labels else "used the term"
-            raise NotEnoughDataError(f"Fewer than {least} located users {what}, which is too few to publish.")
-
-    def _periods(self, activity: Activity) -> Iterator[tuple[int, Activity]]:
-        """Periods with too few users are taken together."""
-        if not activity.selection.per:
-            yield 0, activity
-            return
-        order = np.argsort(activity.period, kind="stable")
-        thin = []
-        for records in np.split(order, np.flatnonzero(np.diff(activity.period[order])) + 1):
-            if len(pd.unique(activity.user[records])) < self.disclosure.least:
-                thin.append(records)
-            else:
-                yield int(activity.period[records[0]]), activity.of(records)
-        if thin:
-            rest = activity.of(np.concatenate(thin))
-            yield _THIN_PERIODS, rest.merged(np.full(len(rest.user), _THIN_PERIODS), rest.area)
+        table, area = _published(pd.concat(parts, ignore_index=True), areas, within, selection, names)
+        if at_home or homes:
+            counts = np.array([len(users), np.count_nonzero(unlocated)]) + disclosure.about("located").noise(
+                2
+            )
+            table["not_located_share"] = round(max(counts[1], 0) / counts.clip(1).sum(), 2)
+        table["post_cap"] = caps.posts
+        held_back = 1 - len(activity.user) / records
+        return AreaTable(
+            table,
+            areas,
+            area,
+            caps,
+            rows_a_user,
+            users,
+            int(unlocated.sum()),
+            most[-1] / most.sum(),
+            held_back,
+        )
 
 
 def areas_named(by: str | Areas) -> Areas | None:
@@ -176,28 +178,69 @@ def areas_named(by: str | Areas) -> Areas | None:
     return None if by == "town" else boundaries(by) if isinstance(by, str) else by
 
 
+def per_head(
+    table: pd.DataFrame, population: pd.Series, areas: Areas | None, area: Ints, within: Within | None
+) -> pd.DataFrame:
+    if within and areas is not None:  # Only a part of these areas' people could have been counted.
+        population = population.mask(within.cuts(areas)[area])
+    ratio = (1e5 * table["users"] / population).to_numpy(float, na_value=np.nan)
+    return table.assign(population=population, users_per_100k=significant(ratio))
+
+
+def _content(chances: AreaChances) -> tuple[int, float]:
+    """It differs where a user's chances do, but not by the last digits of another machine's arithmetic."""
+    return fingerprint(chances.likeliest()), round(float(chances.squared().sums().sum()), 1)
+
+
+def _pooled(
+    rows: Rows, level: str, records: Activity, homes: AreaChances, disclosure: Disclosure
+) -> tuple[Rows, Floats, AreaChances, Activity]:
+    """The rows that can be published, their noisy users, and each of the records' chances of those rows."""
+    if (area := records.area) is None:
+        exact = homes.sums()[:-1]
+        rows, row, users = rows.pooled(
+            level, lambda row, count: np.bincount(row, exact, count) * 1.0, disclosure
+        )
+        return rows, users, homes.merged(np.append(row, -1), len(rows)), records
+    local = homes.means(np.array([1.0, 0.0]))
+
+    def regrouped(row: Ints, count: int) -> tuple[AreaChances, Activity]:
+        # One user may have posts in several of a pool's areas.
+        merged = records.merged(records.period, row[area])
+        inside = sparse.diags_array(local[np.searchsorted(records.user, merged.user)])
+        there, elsewhere = (AreaChances.certain(at, count) for at in (merged.area, merged.user * 0 - 1))  # type: ignore
+        listed = inside @ there.listed + elsewhere.listed - inside @ elsewhere.listed
+        return replace(there, listed=sparse.csr_array(listed)), merged
+
+    rows, row, users = rows.pooled(level, lambda row, count: regrouped(row, count)[0].sums()[:-1], disclosure)
+    return rows, users, *regrouped(row, len(rows))
+
+
 def _published(
     figures: pd.DataFrame,
     areas: Areas | None,
     within: Within | None,
-    per: str | None,
-    users: Ints,
-    elsewhere: float,
-) -> AreaTable:
-    """Named, and in order: by period, with pools last, and the largest first."""
+    selection: Selection,
+    names: tuple[str, ...],
+) -> tuple[pd.DataFrame, Ints]:
+    """Named, and in order: by period, with pools last, and the largest first. Then each row's area."""
     rows = Rows(*(figures.pop(name).to_numpy() for name in ("area", "region", "country")))
-    period, table = figures.pop("period"), describe_rows(areas, rows)
+    period, group, table = figures.pop("period"), figures.pop("group"), describe_rows(areas, rows)
     population = table.pop("population")
-    if within and areas is not None:  # Only a part of these areas' people could have been counted.
-        population = population.mask(within.cuts(areas)[rows.area])
-    table = table.join(figures.astype({name: "Int64" for name in _WHOLE_NUMBERS if name in figures}))
-    table["population"] = population
-    table["users_per_100k"] = significant(
-        (1e5 * table["users"] / population).to_numpy(float, na_value=np.nan)
-    )
-    if per:
-        names = {first: OTHER if first == _THIN_PERIODS else period_name(first, per) for first in set(period)}
-        table.insert(0, "period", period.map(names).astype("str"))
-    order = [name for name in ("period", "pooled", "users", "total_users", "name") if name in table]
+    kinds = dict.fromkeys(_WHOLE_NUMBERS, "Int64") | {"differs": "str"}
+    table = table.join(figures.astype({name: kind for name, kind in kinds.items() if name in figures}))
+    table = per_head(table, population, areas, rows.area, within)
+    if names:
+        table.insert(0, "group", pd.Series(names, dtype="str").to_numpy()[group])
+    if selection.per:
+        named = {
+            each: OTHER if each == bounding.THIN_PERIODS else selection.period_name(each)
+            for each in set(period)
+        }
+        table.insert(0, "period", period.map(named).astype("str"))
+    size = "total_users" if names and "total_users" in table else "users"
+    order = [
+        name for name in dict.fromkeys(("period", "pooled", size, "total_users", "name")) if name in table
+    ]
     table = table.sort_values(order, ascending=[not name.endswith("users") for name in order], kind="stable")
-    return AreaTable(table.reset_index(drop=True), areas, rows.area[table.index], users, elsewhere)
+    return table.reset_index(drop=True), rows.area[table.index]

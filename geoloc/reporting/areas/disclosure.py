@@ -1,121 +1,123 @@
-"""Privacy rule 2: no published cell is under ten users, and subtracting one from another reveals nobody.
+"""Privacy rule 2: no published cell is under ten users, and comparing two tables gives nobody away.
 
-This is the cell-key method of statistical offices. Each user has a secret random key, and a cell's noise is
-drawn from the sum of its users' keys. The same users always get the same noise, so asking again learns
-nothing, and one user more gives unrelated noise, so a difference does not single that user out.
+This is the Gaussian mechanism of differential privacy. What one user adds to a figure is capped, the noise is
+scaled to that cap, and what is shown is decided on the noisy figures. The noise is drawn from a secret, the
+request and the data. So the same export gives the same file, and any other has unrelated noise in every cell.
 """
 
-from dataclasses import dataclass
+import hashlib
+import hmac
+import os
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
-from geoloc.answers.area_chances import AreaChances
 from geoloc.arrays import Bools, Floats, Ints
+from geoloc.errors import UsageError
+from geoloc.pseudonyms import MIN_KEY_LENGTH
+from geoloc.schemas.corpus import Corpus
 from geoloc.schemas.scores import MIN_USERS_SHOWN
+from geoloc.study.file import Study
 
-USER_NOISE = 1.25
-"""The standard deviation of the noise on a count of users."""
-NOISE_PER_LARGEST = 0.5
-"""That on a total of posts is this share of what the cell's most prolific user adds, if that is more."""
-_TAIL = 0.005
-"""The normal curve is cut here at each end, so a count of users moves by 3 at most."""
-_KEY_BITS = 20
-"""Few enough that a sum of keys times posts is exact in a float."""
+KEY_VARIABLE = "GEOLOC_NOISE_KEY"
+NOISE = 2.25
+"""The standard deviation of the noise on a figure that one user can move by 1."""
+MARGIN = 4
+"""A cell is shown from this far above ten noisy users. With none, its mere presence would tell 10 from 9."""
+CAPPED_SHARE = 0.02
+"""A cap holds back about this share of the users, and at least about ten of them."""
 _ROUNDING = 1e-3
 """Ten whole users' chances may add up to a little under 10."""
 
 
 @dataclass(frozen=True)
-class Noisy:
-    """A figure for each cell."""
-
-    exact: Floats
-    """Never to be published."""
-    value: Floats
-    """With noise, but neither rounded nor withheld."""
-    variance: Floats
-    """Of the noise."""
-    shown: Floats
-    """What may be published: whole numbers, and NaN for a cell of too few users."""
-
-
 class Disclosure:
-    """Users are positions in the corpus whose `keys` are given."""
+    """A source of noise. It gives the same draw every time, so each figure takes its own with `about`."""
 
-    def __init__(self, salt: str, keys: Ints, least: int = MIN_USERS_SHOWN) -> None:
-        self.least = least
-        self._secret = np.frombuffer(bytes.fromhex(salt).ljust(16)[:16], "<u8")
-        self._keys = (self._scrambled(keys) >> np.uint64(64 - _KEY_BITS)).astype(np.int32) + 1
+    secret: bytes
+    least: int = MIN_USERS_SHOWN
+    """The fewest noisy users that the researcher wants in a cell."""
+    rows_a_user: int = 1
+    """The most rows that one user counts in."""
 
-    def is_small(self, users: Floats | Ints) -> Bools:
-        return np.asarray(users < self.least - _ROUNDING)
+    @classmethod
+    def of(cls, study: Study, corpus: Corpus, least: int = MIN_USERS_SHOWN) -> Self:
+        key = os.environ.get(KEY_VARIABLE) or study.settings.salt
+        if len(key) < MIN_KEY_LENGTH:
+            raise UsageError(f"The secret in {KEY_VARIABLE} needs at least {MIN_KEY_LENGTH} characters.")
+        users = fingerprint(corpus.home_lat.round(4), corpus.profile_place, corpus.posts, corpus.estimable)
+        return cls(os.fsencode(key), least).about(least, users, sorted(study.settings.totals.items()))
 
-    def sums(self, users: Ints, cells: AreaChances, values: Floats | Ints | None = None) -> Noisy:
-        """Each cell's total of `values`, or without them its users. `cells` has a row for each of `users`."""
-        added = np.ones(len(users)) if values is None else values.astype(float)
-        spread = self._spread(cells, added)
-        return self._noisy(users, cells, added, cells.sums(added), spread, cells.sums(added > 0))
+    def about(self, *subject: object) -> Self:
+        """A source whose noise is unrelated to that of any other subject."""
+        return replace(self, secret=hmac.digest(self.secret, repr(subject).encode(), "sha256"))
 
-    def matches(
-        self,
-        users: Ints,
-        cells: AreaChances,
-        values: Floats,
-        fitted: Floats,
-        matching_users: Floats,
-        whole: Noisy,
-    ) -> Noisy:
-        """The matching part of a `whole`, as it was `fitted`. It is used for a share even where it is small.
+    @property
+    def spread(self) -> float:
+        """The standard deviation of `noise`."""
+        return float(NOISE * np.sqrt(self.rows_a_user))
 
-        A small part gets the noise of the whole, so that a cell with no match looks like one with a match.
-        """
-        spread = np.where(self.is_small(matching_users), np.sqrt(whole.variance), self._spread(cells, values))
-        return self._noisy(users, cells, values, fitted, spread, matching_users)
+    @property
+    def threshold(self) -> float:
+        """The least noisy count of users that is shown."""
+        return max(self.least, MIN_USERS_SHOWN + MARGIN * self.spread / NOISE)
 
-    def _spread(self, cells: AreaChances, values: Floats) -> Floats:
-        return np.asarray(np.maximum(USER_NOISE, NOISE_PER_LARGEST * cells.largest(values)))
+    @property
+    def too_few(self) -> str:
+        return f"Fewer than about {self.threshold:.0f}"
 
-    def _noisy(
-        self,
-        users: Ints,
-        cells: AreaChances,
-        values: Floats,
-        totals: Floats,
-        spread: Floats,
-        contributors: Floats,
-    ) -> Noisy:
-        # The values are part of the key: the same users may have more posts in a month than in its week.
-        cell_keys = np.rint(cells.sums(self._keys[users] * values.astype(float)))
-        if not cell_keys.all():  # Empty cells would all share one noise, and be known by it.
-            cell_keys = np.where(cell_keys, cell_keys, -np.rint(cells.sums(self._keys[users])))
-        uniform = (self._scrambled(cell_keys.astype(np.int64)) >> np.uint64(11)) / 2.0**53
-        noisy = np.maximum(totals + spread * ndtri(_TAIL + (1 - 2 * _TAIL) * uniform), 0)
-        shown = np.where(self.is_small(contributors), np.nan, np.maximum(np.rint(noisy), self.least))
-        return Noisy(totals, noisy, spread**2, shown)
+    def uniform(self, *shape: int) -> Floats:
+        # NumPy's generators are not made to keep a secret, nor to give the same numbers in every version.
+        bits = np.frombuffer(hashlib.shake_256(self.secret).digest(8 * int(np.prod(shape))), "<u8")
+        return np.asarray(((bits >> np.uint64(12)) + 0.5).reshape(shape) / 2.0**52)
 
-    def total(self, group: Ints, values: Floats | Ints | None, groups: int | None = None) -> Floats:
-        """What may be published of a value's total in each group. `group` is each user's, or -1."""
-        users = np.flatnonzero(group >= 0)
-        cells = AreaChances.certain(
-            group[users], int(group.max(initial=-1)) + 1 if groups is None else groups
-        )
-        return self.sums(users, cells, None if values is None else values[users]).shown[:-1]
+    def noise(self, *shape: int) -> Floats:
+        return np.asarray(self.spread * ndtri(self.uniform(*shape)))
+
+    def shown(self, exact: Floats | Ints, noisy: Floats | None = None) -> Floats:
+        """What may be published of some counts of users: whole numbers with noise, and NaN for too few."""
+        noisy = np.rint(exact + self.noise(*exact.shape) if noisy is None else noisy)
+        return np.where(is_under_ten(exact) | (noisy < self.threshold), np.nan, noisy)
 
     def count(self, group: Ints, groups: int | None = None) -> Floats:
-        """What may be published of the number of users in each group."""
-        return self.total(group, None, groups)
+        """What may be published of the number of users in each group. `group` is each user's, or -1."""
+        exact = np.bincount(group[group >= 0], minlength=groups or 0)
+        return self.about(exact.tolist()).shown(exact)
 
-    def users(self, chosen: Bools | Ints, values: Floats | Ints | None = None) -> float:
-        """What may be published of the number of some distinct users, or of the total of their `values`."""
-        users = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
-        return float(self.sums(users, AreaChances.certain(np.zeros_like(users), 1), values).shown[0])
+    def users(self, chosen: Bools | Ints) -> float:
+        """What may be published of the number of some distinct users."""
+        exact = int(np.count_nonzero(chosen)) if chosen.dtype == bool else len(chosen)
+        return float(self.about(exact).shown(np.array([exact]))[0])
 
-    def _scrambled(self, numbers: Ints) -> Ints:
-        """Two rounds of SplitMix64's mixing, each under half of the study's secret."""
-        mixed = numbers.astype(np.int64).view(np.uint64)
-        for secret in self._secret:
-            mixed = mixed ^ secret
-            for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-                mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-        return mixed
+    def top(self, values: Floats | Ints, share: float = CAPPED_SHARE) -> float:
+        """A value that about `share` of the users exceed. Each has one of `values`, and its rank is noisy."""
+        rank = max(MIN_USERS_SHOWN, share * len(values)) + NOISE * ndtri(self.uniform(1)[0])
+        at = len(values) - 1 - int(min(max(rank, 1), len(values) // 2))
+        return float(np.partition(values, at)[at]) if len(values) else 0.0
+
+    def cap(self, counts: Floats | Ints, share: float = CAPPED_SHARE) -> int:
+        """The most that a user may add to a count: `top`, rounded up to 1 to 10, 20, 30, … 100, 200 …"""
+        top = max(self.top(counts, share), 0)
+        step = 10 ** int(np.log10(max(top, 1)))
+        return int(np.ceil(round(top / step, 3)) * step)
+
+
+def is_under_ten(users: Floats | Ints) -> Bools:
+    """Such a cell is never shown, whatever its noise."""
+    return np.asarray(users < MIN_USERS_SHOWN - _ROUNDING)
+
+
+def fingerprint(*columns: np.ndarray) -> int:
+    """A hash of a table's rows, whatever their order."""
+    table = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    return int(pd.util.hash_pandas_object(table, index=False).to_numpy().sum())
+
+
+def adding_up(parts: Floats, totals: Floats) -> Floats:
+    """The nearest figures to each row of noisy `parts` that are not negative and add up to its total."""
+    running = np.cumsum(-np.sort(-parts, axis=1), axis=1)
+    excess = (running - totals[:, None]) / np.arange(1, parts.shape[1] + 1)
+    return np.asarray(np.maximum(parts - excess.max(axis=1, keepdims=True), 0))

@@ -1,86 +1,252 @@
-"""The figures of each row of a table, with their 95% intervals."""
+"""The figures of each row of a table: capped, with noise, and made to agree with each other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from geoloc.answers.area_chances import AreaChances
 from geoloc.arrays import Bools, Floats
+from geoloc.errors import NotEnoughDataError
 from geoloc.reporting.areas.activity import Activity
-from geoloc.reporting.areas.disclosure import Disclosure, Noisy
-from geoloc.reporting.areas.rates import Z_95, Rates, fit_rates, wilson
+from geoloc.reporting.areas.disclosure import Disclosure, adding_up
+from geoloc.reporting.areas.means import Clues, dispersion, fit_means, leverage
+from geoloc.reporting.areas.uncertainty import NoisyMeans, count_interval, count_variance
 
-MODEL_ERROR, MORE_AFTER_A_SHIFT = 0.22, 0.23
-"""By about this share, an area may hold more or fewer of the uncertain users than their chances say."""
-SURPRISES = 0.08
-"""However sure the chances are, this share of the estimated users may be somewhere else."""
+Columns = dict[str, Any]
+
+PROLIFIC_SHARE = 0.05
+"""The cap on posts holds back about this share of the users."""
+_KEEN_SHARE = 0.005
+"""That on matching posts holds back fewer, as it lowers a share and not just a count."""
+MATCHING_POST_NOISE = 2.0
+"""Matching posts say again what the matching users said, so they get this many times the usual noise."""
+_WHOLE_NOISE = 3.0
+"""The same holds for the mean of the whole table."""
+_DOUBT_NOISE = 0.4
+"""The doubt about one user's area is 0.25 at most, so its sum needs less noise than a count."""
+_LEAST_CLARITY = 0.05
 _LARGE_ROW = 4
 """A row of this many times the least users keeps its shares however few match."""
 _SHARE_DIGITS = 3
+_TINY = 1e-9
+_DIFFERS = np.array([None, "higher", "lower"])
 
 
-def figures(
-    cells: AreaChances, activity: Activity, disclosure: Disclosure, shift: float
-) -> dict[str, Floats]:
-    """`cells` has a row for each record of `activity`. `shift` is the belief in one, from 0 to 1."""
-    users = disclosure.sums(activity.user, cells)
-    variance = _count_variance(cells, shift) + users.variance
-    posts = disclosure.sums(activity.user, cells, activity.posts)
-    shown_posts = posts.shown if activity.posts.any() else np.zeros(len(variance))
-    if not activity.selection.has_rates:
-        return {"users": users.shown, "posts": shown_posts, **_interval(users.shown, variance)}
+@dataclass(frozen=True)
+class Caps:
+    """The least and the most that one user adds to a row. They are round numbers, chosen with noise."""
 
-    by_user = fit_rates(cells, activity.matches * 1.0, np.ones(len(activity.user)))
-    fitted_users = by_user.rate * cells.sums()
-    matching = disclosure.matches(
-        activity.user, cells, activity.matches * 1.0, fitted_users, fitted_users, users
-    )
-    shown = np.minimum(matching.shown, users.shown)
-    has_share = ~np.isnan(shown) | (users.shown >= _LARGE_ROW * disclosure.least)
-    # The interval of a share allows for the luck of who is in the sample. That of a count does not.
-    misplaced = np.maximum(1 / np.maximum(by_user.trials, 1) - 1 / np.maximum(cells.sums(), 1), 0)
-    variance = by_user.rate * (by_user.rate * variance + (1 - by_user.rate) * cells.sums() ** 2 * misplaced)
-    columns = {
-        "users": shown,
-        "posts": shown_posts,
-        "total_users": users.shown,
-        "total_posts": shown_posts,
-        **_interval(shown, variance + matching.variance),
-        **_share("user_share", matching, users, by_user, has_share),
-    }
-    if not activity.posts.any():
-        return columns | dict.fromkeys(("post_share", "post_share_low", "post_share_high"), shown * np.nan)
-    by_post = fit_rates(cells, activity.matching_posts, activity.posts)
-    fitted_posts = by_post.rate * cells.sums(activity.posts)
-    matching = disclosure.matches(
-        activity.user, cells, activity.matching_posts, fitted_posts, fitted_users, posts
-    )
-    columns["posts"] = np.minimum(matching.shown, posts.shown)
-    return columns | _share("post_share", matching, posts, by_post, has_share)
+    least_posts: int
+    """1, unless some users have none."""
+    posts: int
+    further_matches: int = 0
+    """Matching posts beyond the `least_posts`."""
+    columns: int = 1
+    """The terms or groups that a user counts for."""
+    low: float = 0
+    high: float = 1
+    """Of a user's value in a mean."""
 
+    @classmethod
+    def of(cls, activity: Activity, disclosure: Disclosure) -> Self:
+        def cap(name: str, counts: Floats, chosen: Bools, *share: float) -> int:
+            return disclosure.about(name).cap(activity.largest(counts, chosen), *share)
 
-def _count_variance(cells: AreaChances, shift: float) -> Floats:
-    """From each user's being there or not, and from the chances' being a little off for all of them."""
-    doubt = np.maximum(cells.sums() - cells.squared().sums(), 0)
-    model_error = (MODEL_ERROR + shift * MORE_AFTER_A_SHIFT) * doubt
-    return np.asarray(doubt + model_error**2 + SURPRISES * cells.sums(cells.is_uncertain()))
+        everyone, posts = np.ones(len(activity.user), bool), activity.posts
+        most = max(cap("posts", posts, posts > 0, PROLIFIC_SHARE), int(posts.any()))
+        least = min(most, 1 - cap("silent", 1.0 * (posts == 0), everyone))
+        if activity.selection.has_mean:
+            values = activity.values[:, 0]
+            low, high = (
+                side * disclosure.about(side).top(activity.largest(side * values, everyone))
+                for side in (-1, 1)
+            )
+            if low >= high:
+                raise NotEnoughDataError("Nearly all users have the same value, so no mean can be published.")
+            step = 10 ** np.floor(np.log10((high - low) / 5))
+            ends = np.floor(round(low / step, 3)) * step, np.ceil(round(high / step, 3)) * step
+            return cls(least, most, 0, 1, *significant(np.array(ends), 12))
+        hits = activity.user_values
+        further = np.minimum(posts, most)[:, None] * activity.values - least * hits
+        matches = cap("matches", further.max(axis=1, initial=0), activity.matches, _KEEN_SHARE)
+        columns = cap("columns", hits.sum(axis=1), activity.matches)
+        return cls(least, most, min(matches, most - least), max(columns, 1))
 
 
-def _interval(users: Floats, variance: Floats) -> dict[str, Floats]:
-    # On the scale of square roots, as a count can err further upwards than downwards.
-    half = Z_95 * np.sqrt(variance / users) / 2
-    low, high = np.maximum(np.sqrt(users) - half, 0) ** 2, (np.sqrt(users) + half) ** 2
-    return {"users_low": np.floor(low), "users_high": np.ceil(high)}
+@dataclass(frozen=True)
+class Figures:
+    """Of the rows of one period. `cells` has a row for each of the `records`, and an area for each row."""
+
+    cells: AreaChances
+    records: Activity
+    users: Floats
+    """Each row's noisy count, with which all its other figures agree."""
+    clues: Clues
+    caps: Caps
+    disclosure: Disclosure
+    shift: float
+
+    def columns(self) -> list[Columns]:
+        """Once for each column of the records' values."""
+        selection = self.records.selection
+        if selection.has_shares:
+            return self._shares()
+        counts = {"users": self.users, "posts": self._shown_posts}
+        counts |= _with_ends("users", *count_interval(self.users, self._count_variance))
+        return [counts | self._mean() if selection.has_mean else counts]
+
+    def _sums(self, values: Floats | Bools | None = None) -> Floats:
+        return self.cells.sums(values)[:-1]
+
+    def _noise(self, *subject: object) -> Floats:
+        return self.disclosure.about(*subject).noise(len(self.users))
+
+    @cached_property
+    def _estimated(self) -> float:
+        return float(np.ceil(10 * self.cells.is_uncertain().mean()) / 10)
+
+    @cached_property
+    def _clarity(self) -> Floats:
+        """sum(chance²) / sum(chance), which is 1 where everyone is surely placed."""
+        doubt = self._sums() - self.cells.squared().sums()[:-1]
+        doubt += _DOUBT_NOISE * self._noise("doubt") * (self._estimated > 0)
+        return np.clip(1 - doubt / self.users, _LEAST_CLARITY, 1)
+
+    @cached_property
+    def _count_variance(self) -> Floats:
+        return (
+            count_variance(self.users, self._clarity, self._estimated, self.shift) + self.disclosure.spread**2
+        )
+
+    @cached_property
+    def _own_posts(self) -> Floats:
+        return np.clip(self.records.posts, self.caps.least_posts, self.caps.posts)
+
+    @cached_property
+    def _posts(self) -> Floats:
+        least, most = self.caps.least_posts, self.caps.posts
+        # Taken from the middle of their range, a user's posts move the sum by half of that range at most.
+        middle = (least + most) / 2
+        posts = (
+            middle * self.users + self._sums(self._own_posts - middle) + (most - least) * self._noise("posts")
+        )
+        return np.asarray(np.rint(np.clip(posts, least * self.users, most * self.users)))
+
+    @cached_property
+    def _shown_posts(self) -> Floats:
+        if self.caps.least_posts or not self.caps.posts:
+            return self._posts
+        authors = self.disclosure.about("authors").shown(self._sums(self.records.posts > 0))
+        return np.maximum(self._posts, np.minimum(authors, self.users))
+
+    def _noisy_means(self, name: object, values: Floats, centre: float = 0.5, reach: float = 1) -> NoisyMeans:
+        """`values` run from 0 to 1. One user moves their sums by `reach` at most, over all columns."""
+        fit = fit_means(self.cells, values.astype(float), self.clues)
+        clarity, users = self._clarity * fit.used[:-1], self.users
+        scale = reach * leverage(users, clarity)
+        mean = centre + ((fit.mean[:-1] - centre) * self._sums() + scale * self._noise(name)) / users
+        noise = (scale**2 + (mean.clip(0, 1) - centre) ** 2) * (self.disclosure.spread / users) ** 2
+        # The rows' noise adds up in their average, so the whole is also measured by itself.
+        of_rows, of_whole = float(scale @ scale), (_WHOLE_NOISE * reach) ** 2
+        whole = self._sums(values - centre).sum() + np.sqrt(of_whole) * self._noise("whole", name)[0]
+        overall = np.average(
+            [centre + whole / users.sum(), mean @ users / users.sum()], weights=[of_rows, of_whole]
+        )
+        return NoisyMeans(
+            mean, users, clarity, users * clarity / fit.dispersion, noise, np.clip(overall, 0, 1)
+        )
+
+    def _mean(self) -> Columns:
+        low, width = self.caps.low, self.caps.high - self.caps.low
+        means = self._noisy_means("mean", np.clip((self.records.values[:, 0] - low) / width, 0, 1))
+        mean, decimals = means.estimate.clip(0, 1), _SHARE_DIGITS - int(np.floor(np.log10(width)))
+        columns = _estimate("mean", mean, means) | {"mean_smoothed": means.smoothed}
+        columns = {name: (low + width * values).round(decimals) + 0.0 for name, values in columns.items()}
+        return columns | {"differs": _DIFFERS[means.differences()]}
+
+    def _shares(self) -> list[Columns]:
+        hits, are_groups = self.records.user_values, self.records.selection.has_groups
+        # A user who changes terms or groups leaves some columns and enters others.
+        centre, reach = (0.5, 1) if hits.shape[1] == 1 else (0, np.sqrt(2 * self.caps.columns))
+        hits = hits / np.sqrt(np.maximum(hits.sum(axis=1, keepdims=True) / self.caps.columns, 1))
+        each = [self._noisy_means(column, values, centre, reach) for column, values in enumerate(hits.T)]
+        shares, smoothed = (
+            adding_up(part, np.ones(len(part))) if are_groups else part.clip(0, 1)
+            for part in map(np.column_stack, ([one.estimate for one in each], [one.smoothed for one in each]))
+        )
+        posts, post_noise = self._matching_posts(hits, shares, reach)
+        tables = []
+        for column, (means, share) in enumerate(zip(each, shares.T, strict=True)):
+            users = self.disclosure.shown(self._sums(hits[:, column] > 0), share * self.users)
+            # The interval of a share allows for the luck of who is in the sample. That of a count does not.
+            misplaced = share * (1 - share) * self.users * (1 / means.clarity - 1)
+            variance = share**2 * self._count_variance + misplaced + means.noise * self.users**2
+            counts = {
+                "users": users,
+                "posts": np.where(np.isnan(users + self._shown_posts), np.nan, np.rint(posts[:, column])),
+                "total_users": self.users,
+                "total_posts": self._shown_posts,
+                **_with_ends("users", *count_interval(users, variance)),
+            }
+            ratios = _estimate("user_share", share, means)
+            ratios |= self._post_share(column, posts[:, column], means, post_noise[:, column])
+            is_shown = are_groups | ~np.isnan(users) | (self.users >= _LARGE_ROW * self.disclosure.least)
+            ratios = {name: np.where(is_shown, values, np.nan) for name, values in ratios.items()}
+            ratios["user_share_smoothed"] = smoothed[:, column]
+            ratios = {name: significant(values, _SHARE_DIGITS) for name, values in ratios.items()}
+            tables.append(counts | ratios | {"differs": _DIFFERS[means.differences()]})
+        return tables
+
+    def _matching_posts(self, hits: Floats, shares: Floats, reach: float) -> tuple[Floats, Floats]:
+        """For each row and column: the posts, and the variance of their noise."""
+        least, most, users = self.caps.least_posts, self.caps.further_matches, self.users[:, None]
+        further, noise, room = shares * 0, shares * 0, self._posts[:, None] - least * users
+        if most:
+            own = (
+                np.clip(self._own_posts[:, None] * self.records.values - least * hits, 0, most * hits) / most
+            )
+            for column, values in enumerate(own.T):
+                means = self._noisy_means(("posts", column), values, 0, MATCHING_POST_NOISE * reach)
+                further[:, column], noise[:, column] = means.value, means.noise
+            further, noise = further * most * users, noise * (most * users) ** 2
+            # Where the noise drowns them, they follow the matching users.
+            due = (
+                shares
+                * room
+                * np.maximum(further.sum(axis=0), 1)
+                / np.maximum((shares * room).sum(axis=0), 1)
+            )
+            signal = due * most + (due / 2) ** 2
+            further = np.maximum(due + (further - due) * signal / (signal + noise), 0)
+        if self.records.selection.has_groups:
+            further = further + shares * _TINY
+            further *= room / further.sum(axis=1, keepdims=True)
+        return least * shares * users + np.minimum(further, room), noise
+
+    def _post_share(self, column: int, matching: Floats, of_users: NoisyMeans, noise: Floats) -> Columns:
+        posts, own, caps = np.maximum(self._posts, 1), self._own_posts, self.caps
+        share, hits = matching / posts, own * self.records.values[:, column]
+        expected = self.cells.means(self.cells.sums(hits) / np.maximum(self.cells.sums(own), 1))
+        trials = posts * of_users.clarity / max(dispersion(hits, own, expected), 1)
+        noise = noise + (share * (caps.posts - caps.least_posts) * self.disclosure.spread) ** 2
+        noise = (noise + of_users.noise * self.users**2) / posts**2
+        columns = _estimate(
+            "post_share",
+            share,
+            NoisyMeans(share, self.users, of_users.clarity, trials, noise, matching.sum() / posts.sum()),
+        )
+        return {name: np.where(self._shown_posts > 0, values, np.nan) for name, values in columns.items()}
 
 
-def _share(name: str, part: Noisy, whole: Noisy, rates: Rates, wanted: Bools) -> dict[str, Floats]:
-    """A share is made of the noisy figures, so it cannot be used to take their noise off."""
-    total = np.where(np.isnan(whole.shown) | ~wanted, np.nan, np.maximum(whole.value, 1))
-    share = np.minimum(part.value / total, 1)
-    noise = Z_95**2 * (part.variance + share**2 * whole.variance) / total**2
-    # An interval from the exact number of trials could be solved for that number.
-    low, high = wilson(share, rates.trials * total / np.maximum(whole.exact, 1))
-    low, high = share - np.sqrt((share - low) ** 2 + noise), share + np.sqrt((high - share) ** 2 + noise)
-    shares = {name: share, f"{name}_low": np.maximum(low, 0), f"{name}_high": np.minimum(high, 1)}
-    return {column: significant(values, _SHARE_DIGITS) for column, values in shares.items()}
+def _estimate(name: str, value: Floats, means: NoisyMeans) -> Columns:
+    low, high = means.interval()
+    return {name: value, **_with_ends(name, np.minimum(low, value), np.maximum(high, value))}
+
+
+def _with_ends(name: str, low: Floats, high: Floats) -> Columns:
+    return {f"{name}_low": low, f"{name}_high": high}
 
 
 def significant(values: Floats, digits: int = 4) -> Floats:

@@ -14,9 +14,11 @@ from geoloc.features.zones import chances_of, joined_chances
 from geoloc.places.boundaries import Areas, boundaries
 from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.areas import shift
+from geoloc.reporting.areas.means import Clues
 from geoloc.reporting.areas.within import Within
-from geoloc.schemas.corpus import Corpus
+from geoloc.schemas.corpus import MIN_PROFILE_CONFIDENCE, Corpus, PlaceKind
 from geoloc.schemas.user_places import CONFIDENCE_DIGITS, LEVELS, UserPlaces
+from geoloc.study.activity import naming_own_region
 from geoloc.study.file import Study
 from geoloc.study.places import has_chances
 
@@ -49,6 +51,27 @@ class Residence:
         return has_chances(self._study)
 
     @cached_property
+    def states_a_place(self) -> Bools:
+        return (self._corpus.profile_kind > 0) & (self._corpus.profile_confidence >= MIN_PROFILE_CONFIDENCE)
+
+    def clues(self, users: Ints, level: str | None) -> Clues:
+        """To their areas at this level. With none, the areas are those of their posts, and sure."""
+        widest = {"region": PlaceKind.REGION, "country": PlaceKind.COUNTRY}.get(level or "", PlaceKind.TOWN)
+        states = self.states_a_place[users] & (self._corpus.profile_kind[users] <= widest)
+        return Clues(self.has_home[users] | states | (level is None), self._names_home[users])
+
+    @cached_property
+    def _names_home(self) -> Bools:
+        return np.isin(self._corpus.keys, naming_own_region(self._study))
+
+    def to_place(self, selected: Ints | None = None) -> Bools:
+        """The `selected` users, or else the authors: an account that was only mentioned is no failure."""
+        has_posts = self._corpus.posts > 0
+        if selected is None:
+            return self.wanted & self.estimable & (has_posts | ~has_posts.any())
+        return self.wanted & self.estimable & (np.bincount(selected, minlength=len(has_posts)) > 0)
+
+    @cached_property
     def places(self) -> UserPlaces:
         return read_places(self._study, self._corpus)
 
@@ -74,10 +97,20 @@ class Residence:
         """The located users, and their chances over `areas`, or else over towns."""
         return self._spread(areas, within, self.tilt)
 
-    def whole(
-        self, areas: Areas | None, min_confidence: float, within: Within | None = None
+    def living_in(self, homes: Within | None) -> tuple[Ints, AreaChances]:
+        """The located users, and their chances of one area: `homes`. Without that, everyone is in it."""
+        if homes is None:
+            everyone = np.flatnonzero(self.wanted & self.estimable)
+            return everyone, AreaChances.certain(np.zeros(len(everyone), np.int32), 1)
+        users, chances = self.by_chances(countries := boundaries("country"), homes)
+        return users, chances.merged(np.append(np.zeros(len(countries), int), -1), 1)
+
+    def counted(
+        self, areas: Areas | None, within: Within | None, min_confidence: float | None
     ) -> tuple[Ints, AreaChances]:
-        """The users whose likeliest area has that confidence, each wholly in it."""
+        """As `by_chances`, or else the users whose likeliest area has that confidence, each wholly in it."""
+        if min_confidence is None:
+            return self.by_chances(areas, within)
         level = "town" if areas is None else areas.level
         if level in LEVELS:
             area = self.places.at(level, min_confidence)
@@ -88,10 +121,9 @@ class Residence:
             chance[np.isnan(self.places.confidence["country"][users])] = 0
             area = np.full(len(self._corpus), -1)
             area[users] = np.where(chance >= np.float32(min_confidence), likeliest, -1)
-        counted = self.wanted & (area >= 0)
+        users = np.flatnonzero(self.wanted & (area >= 0))
         if within:
-            counted &= within.holds(lambda container: self.places.area[container.level])
-        users = np.flatnonzero(counted)
+            area = np.where(within.holds(lambda container: self.places.area[container.level]), area, -1)
         return users, AreaChances.certain(area[users], len(gazetteer() if areas is None else areas))
 
     def _spread(
@@ -108,12 +140,13 @@ class Residence:
         expected = cache(lambda: residents.people(areas, inside, home))
         for estimated in all_estimated(self._study, self._corpus):
             zones = self._placer.guesses(estimated).zones
-            rows = np.flatnonzero(self.wanted[estimated.users] & (np.diff(zones.starts) > 0))
-            if len(rows):
-                # Only a method's own chances assume anything of where users live, so only they are tilted.
-                factor = tilt.factor[gazetteer().region] if tilt and estimated.chances else None
-                users.append(estimated.users[rows])
-                parts.append(ZoneMatrix(chances_of(zones, rows)).by_area(People(expected(), factor)))
+            located = self.wanted[estimated.users] & (np.diff(zones.starts) > 0)
+            # Only a method's own chances assume anything of where users live, and a statement is believed.
+            moves = ~self.states_a_place[estimated.users] & bool(tilt and estimated.chances)
+            for some, factor in ((~moves, None), (moves, tilt.factor[gazetteer().region] if tilt else None)):
+                if len(rows := np.flatnonzero(located & some)):
+                    users.append(estimated.users[rows])
+                    parts.append(ZoneMatrix(chances_of(zones, rows)).by_area(People(expected(), factor)))
         return np.concatenate(users), AreaChances.joined(parts)
 
     @cached_property

@@ -6,12 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from geoloc.arrays import Bools, Ints
+from geoloc.arrays import Bools, Floats, Ints
 from geoloc.places.boundaries import Areas
 from geoloc.places.gazetteer import gazetteer
+from geoloc.reporting.areas.disclosure import Disclosure
 
 _BITS = 20
 """Enough to number every town, so that a row's area, region and country fit in one integer."""
+_OWN_STEPS = {"region": 1, "country": 2}
+"""At these levels, so many steps of pooling would leave an area by itself."""
 
 
 @dataclass(frozen=True)
@@ -34,18 +37,35 @@ class Rows:
     def with_last_pool(self) -> "Rows":
         return Rows(np.append(self.area, -1), np.append(self.region, -1), np.append(self.country, -1))
 
-    def pooled(self, is_small: Callable[[Ints, int], Bools]) -> tuple["Rows", Ints]:
-        """The rows that can be published, and the one that each of these goes into, or -1.
+    def with_pools_for(self, small: Bools) -> tuple["Rows", Ints]:
+        """These rows with the `small` ones pooled by region, and the row that each has gone into."""
+        return Rows(np.where(small, -1, self.area), self.region, self.country)._distinct()
+
+    def pooled(
+        self, level: str, users_in: Callable[[Ints, int], Floats], disclosure: Disclosure
+    ) -> tuple["Rows", Ints, Floats]:
+        """The rows that can be published, the one that each of these goes into or -1, and their noisy users.
 
         Small areas join those of their region, small pools those of their country, and then all the rest.
-        `is_small(group, groups)` tells which groups would be too small, were these rows grouped so.
+        `users_in(group, groups)` counts the users of each group, were these rows grouped so.
         """
-        columns = [self.area.astype(np.int64), self.region.astype(np.int64), self.country.astype(np.int64)]
-        for column in [*columns, None]:
-            packed = (columns[0] + 1) << 2 * _BITS | (columns[1] + 1) << _BITS | (columns[2] + 1)
-            _, first, group = np.unique(packed, return_index=True, return_inverse=True)
-            small = is_small(group, len(first))
-            if column is not None:
-                column[small[group]] = -1
-        row = np.where(small, -1, np.cumsum(~small) - 1)
-        return Rows(*(column[first[~small]] for column in columns)), row[group]
+        rows, users = (
+            Rows(self.area.copy(), self.region.copy(), self.country.copy()),
+            np.full(len(self), np.nan),
+        )
+        for step, column in enumerate([rows.area, rows.region, rows.country, np.zeros(len(self), int)]):
+            # Each count is drawn once: the one that decides on a row is the one that is published.
+            tried = np.isnan(users) & (column >= 0)
+            if tried.any() and not 0 < step <= _OWN_STEPS.get(level, 0):
+                groups, group = rows._distinct()
+                users[tried] = disclosure.about(step).shown(users_in(group, len(groups)))[group[tried]]
+            column[np.isnan(users)] = -1
+        kept, row = np.flatnonzero(~np.isnan(users)), np.full(len(self), -1)
+        published, row[kept] = Rows(rows.area[kept], rows.region[kept], rows.country[kept])._distinct()
+        return published, row, users[kept][np.unique(row[kept], return_index=True)[1]]
+
+    def _distinct(self) -> tuple["Rows", Ints]:
+        area, region, country = (column.astype(np.int64) + 1 for column in vars(self).values())
+        packed = area << 2 * _BITS | region << _BITS | country
+        _, first, row = np.unique(packed, return_index=True, return_inverse=True)
+        return Rows(self.area[first], self.region[first], self.country[first]), row

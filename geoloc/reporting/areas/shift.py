@@ -10,7 +10,7 @@ has a bias, which moves the unclear part. So
 Plain EM (Saerens, Latinne and Decaestecker, 2002) takes every gap for a shift, and so blows the bias up. Here
 a gap is enlarged as far as the gaps of all areas, or its own, are too large for bias and luck. Otherwise it
 is shrunk to the best linear estimate. That is done for countries, and then for the regions in each. The
-chances are then tilted until they add up to the result.
+chances are then tilted towards the result, except for those of users who state their place.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geoloc.answers.area_chances import AreaChances
-from geoloc.arrays import Floats, Ints
+from geoloc.arrays import Bools, Floats, Ints
 from geoloc.places.boundaries import boundaries
 
 MOST_USERS = 50_000
@@ -58,11 +58,17 @@ def region_tilt(chances: AreaChances, homes: Floats) -> Tilt | None:
     return Tilt(abroad.factor[country] * inland.factor, max(abroad.belief, inland.belief))
 
 
-def for_a_period(chances: AreaChances, all_periods: Floats) -> AreaChances:
-    """Those who post in one period may live elsewhere than those of all periods. The bias is the same."""
+def for_a_period(chances: AreaChances, all_periods: Floats, stated: Bools) -> AreaChances:
+    """Those who post in one period may live elsewhere than those of all periods. The bias is the same.
+
+    The users who have `stated` their place show that, and are not moved themselves.
+    """
     if len(chances.rest) < _LEAST_USERS or not chances.is_uncertain().any():
         return chances
-    return chances.tilted(_tilt(chances, all_periods, np.zeros(len(all_periods), int), bias=0).factor)
+    factor = _tilt(chances, all_periods, np.zeros(len(all_periods), int), bias=0).factor
+    fixed, moved = np.flatnonzero(stated), np.flatnonzero(~stated)
+    both = AreaChances.joined([chances.of(fixed), chances.of(moved).tilted(factor)])
+    return both.of(np.argsort(np.append(fixed, moved)))
 
 
 def _tilt(chances: AreaChances, homes: Floats, parent: Ints, bias: float = BIAS) -> Tilt:

@@ -1,6 +1,6 @@
-"""`--within`: the areas that a table is confined to."""
+"""`--within`, `--home-within` and `--home-outside`: the areas that a table is confined to."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,19 +11,25 @@ from geoloc.places.boundaries import Areas, boundaries
 
 _LARGEST_FIRST = ("country", "region", "metro", "county")
 _MOST_CHOICES = 6
+_Chosen = tuple[tuple[Areas, int], ...]
 
 
 @dataclass(frozen=True)
 class Within:
-    chosen: tuple[tuple[Areas, int], ...]
+    inside: tuple[_Chosen, ...]
+    """A place must lie in one area of each of these lists."""
+    outside: _Chosen
 
     @classmethod
-    def named(cls, names: Iterable[str]) -> "Within":
-        return cls(tuple(map(_find, names)))
+    def named(cls, *inside: Sequence[str], outside: Sequence[str] = ()) -> "Within | None":
+        """None where no area is named."""
+        lists = tuple(tuple(map(_find, names)) for names in inside if names)
+        return cls(lists, tuple(map(_find, outside))) if lists or outside else None
 
     def holds(self, area_of: Callable[[Areas], Ints]) -> Bools:
         """Whether each of some things is inside, given a way to find their areas at any level."""
-        return np.asarray(np.any([area_of(areas) == area for areas, area in self.chosen], axis=0))
+        tests = [np.any([area_of(areas) == area for areas, area in chosen], axis=0) for chosen in self.inside]
+        return np.asarray(np.all(tests + [area_of(areas) != area for areas, area in self.outside], axis=0))
 
     def cuts(self, areas: Areas) -> Bools:
         """Which of `areas` have a town outside."""
@@ -60,9 +66,10 @@ def _plain(text: str) -> str:
 def _spellings(areas: Areas, area: int) -> list[str]:
     is_us = areas.country[area] >= 0 and boundaries("country").code[areas.country[area]] == "US"
     if areas.level == "county" and not is_us:
-        return []
+        return [_plain(areas.iso_code[area] or "")]
     spellings = [
         areas.name[area],
+        areas.iso_code[area],
         _code(areas, area),
         _full_name(areas, area),
         f"{areas.level} {areas.code[area]}",

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from geoloc.reporting.areas.counts import AreaCounts
+from geoloc.reporting.areas.disclosure import fingerprint
 from geoloc.reporting.areas.located import Outcome
 from geoloc.reporting.page import (
     Block,
@@ -44,7 +45,8 @@ def funnel(study: Study, counts: AreaCounts, predicted: bool) -> Section:
         *_sources(counts, located),
         Table(
             "users",
-            "Every account that wrote a post, has a profile or is somebody's contact.",
+            "Every account that wrote a post, has a profile or is somebody's contact. A step that too few "
+            "accounts took is left out.",
             users,
             {"step": "Step", "users": ("Users", as_written), "share": ("Share", percent)},
             half=True,
@@ -67,10 +69,12 @@ def funnel(study: Study, counts: AreaCounts, predicted: bool) -> Section:
 def _sources(counts: AreaCounts, located: np.ndarray) -> list[Block]:
     places, disclosure = counts.places, counts.disclosure
     source = np.where(located, places.source.astype(np.int8), -1)
-    table = pd.DataFrame({"users": disclosure.count(source, len(PlaceSource))})
+    table = pd.DataFrame({"users": disclosure.about("sources").count(source, len(PlaceSource))})
     table["share"] = table["users"] / table["users"].sum()
     for level in LEVELS:
-        named = disclosure.count(np.where(places.shown(level) >= 0, source, -1), len(PlaceSource))
+        named = disclosure.about(level).count(
+            np.where(places.shown(level) >= 0, source, -1), len(PlaceSource)
+        )
         table[level] = np.minimum(named / table["users"], 1)
     table.insert(0, "source", [SOURCE_NAMES.get(each, "").capitalize() for each in PlaceSource])
     columns: Columns = {
@@ -80,7 +84,7 @@ def _sources(counts: AreaCounts, located: np.ndarray) -> list[Block]:
         **{level: (f"With a {level}", whole_percent) for level in LEVELS},
     }
     caption = (
-        f"Located users by source, and how finely each source places them. A dash stands for {FEW} users."
+        "Located users by source, and how finely each source places them. A dash stands for too few users."
     )
     table = table.dropna(subset="users").reset_index(drop=True)
     return [Table("sources", caption, table, filled(columns, table))] if len(table) else []
@@ -94,16 +98,18 @@ def _users(counts: AreaCounts, located: np.ndarray, predicted: bool) -> pd.DataF
         Outcome.UNPLACED: "no clue to their place" if predicted else "no home or profile, and not estimated",
         Outcome.UNSURE: "no place more likely than not",
     }
-    disclosure, present = counts.disclosure, np.bincount(counts.outcome, minlength=len(Outcome))
+    disclosure = counts.disclosure.about(fingerprint(counts.outcome))
     by_outcome = disclosure.count(counts.outcome, len(Outcome))
+    placed = disclosure.about("located").users(located)
+    seen = np.fmax(disclosure.users(np.ones(len(located), bool)), placed)
     steps = [
-        ("Seen", seen := disclosure.users(np.ones(len(located), bool))),
-        *((f"− {name}", by_outcome[outcome]) for outcome, name in dropped.items() if present[outcome]),
-        ("Located", disclosure.users(located)),
+        ("Seen", seen),
+        *((f"− {name}", by_outcome[outcome]) for outcome, name in dropped.items() if by_outcome[outcome] > 0),
+        ("Located", placed),
     ]
     table = pd.DataFrame(steps, columns=["step", "users"])
     table["share"] = np.minimum(table["users"] / seen, 1)
-    return table.assign(users=table["users"].map(count).mask(table["users"].isna(), FEW))
+    return table.assign(users=table["users"].map(count).mask(table["users"].isna(), "too few to show"))
 
 
 def _lines(study: Study) -> pd.DataFrame:

@@ -102,7 +102,7 @@ def _counting(sample: Sample) -> str:
     if pd.isna(places.confidence["town"][places.area["town"] >= 0]).any():
         counted = "were left out" if sample.min_confidence else "were counted whole at their town"
         way += f" Estimates that state no chances {counted}."
-    return f"{way} Counts carry cell-key noise, and none under {MIN_USERS_SHOWN} users is published."
+    return f"{way} Counts carry Gaussian noise, and each stands for at least {MIN_USERS_SHOWN} users."
 
 
 def _evaluation(evaluation: Evaluation) -> str:

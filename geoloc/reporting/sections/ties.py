@@ -4,7 +4,7 @@ import pandas as pd
 
 from geoloc.features.contacts import MOST_CONTACTS
 from geoloc.features.evidence import Evidence
-from geoloc.reporting.areas.disclosure import Disclosure
+from geoloc.reporting.areas.disclosure import Disclosure, fingerprint
 from geoloc.reporting.factors import (
     Factor,
     distances_by,
@@ -20,6 +20,7 @@ from geoloc.reporting.page import (
     Heading,
     Section,
     Table,
+    about,
     as_written,
     count,
     miles,
@@ -60,10 +61,13 @@ def tie_factors(evidence: Evidence, disclosure: Disclosure) -> Section | None:
     ties, is_sample = sample_ties(evidence)
     if ties.empty:
         return None
-    factors = factors_of(ties)
+    disclosure = disclosure.about("ties", fingerprint(ties["miles"].to_numpy().round(1)))
+    factors = factors_of(ties, disclosure)
     if distances_by(ties, factors["contact_type"], disclosure).empty:
         return None
-    users = f"{'a random sample of ' if is_sample else ''}about {round(ties['user'].nunique(), -1):,} users"
+    users = (
+        "a random sample of " * is_sample + f"about {about(disclosure.users(ties['user'].unique()))} users"
+    )
     capped = ties["user"].value_counts().iloc[0] >= MOST_CONTACTS
     introduction = (
         "McGee, Caverlee and Cheng (2013) found seven things that tell a nearby contact from a distant one. "
@@ -101,7 +105,7 @@ def _pool_note(table: pd.DataFrame) -> str:
 
 
 def _single(name: str, ties: pd.DataFrame, factors: dict[str, Factor], disclosure: Disclosure) -> list[Block]:
-    table = distances_by(ties, factors[name], disclosure)
+    table = distances_by(ties, factors[name], disclosure.about(name))
     if len(table) < 2 and name != "contact_type":
         return []
     heading, description = _DESCRIPTIONS[name]
@@ -125,7 +129,7 @@ def _single(name: str, ties: pd.DataFrame, factors: dict[str, Factor], disclosur
 def _crossed(
     name: str, ties: pd.DataFrame, factors: dict[str, Factor], disclosure: Disclosure
 ) -> list[Block]:
-    table = distances_by_type_and(ties, factors["contact_type"], factors[name], disclosure)
+    table = distances_by_type_and(ties, factors["contact_type"], factors[name], disclosure.about(name))
     present = [group for group in (*factors[name].names, OTHER) if group in set(table["group"])]
     if len(present) < 2:
         return []

@@ -77,7 +77,7 @@ def _maps(study: Study, keys: Ints, sample: Sample, words: pd.DataFrame) -> list
     maps = [
         (word, cells)
         for word, users in zip(words.itertuples(), writers, strict=True)
-        if len(cells := word_cells(users, home_town, degrees, counts.disclosure))
+        if len(cells := word_cells(users, home_town, degrees, counts.disclosure.about(word.word)))
     ]
     if not maps:
         return []

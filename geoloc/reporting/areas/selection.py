@@ -1,0 +1,86 @@
+"""Which posts a table counts, what it measures of them, and in which periods."""
+
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+
+import numpy as np
+import pandas as pd
+
+from geoloc.arrays import Floats, Ints
+from geoloc.reporting.areas.labels import Labels
+from geoloc.study.activity import PostChunk
+from geoloc.terms import Terms
+
+PERIODS = ("hour", "day", "week", "month")
+_UNITS = {"hour": "h", "day": "D", "week": "D", "month": "M"}
+_THURSDAY = 3  # 1970 began on one
+
+
+@dataclass(frozen=True)
+class Selection:
+    per: str | None = None
+    since: int | None = None
+    until: int | None = None
+    """Unix seconds."""
+    zone: tzinfo = UTC
+    terms: tuple[Terms, ...] = ()
+    """Several are measured apart."""
+    labels: Labels | None = None
+    each_term: bool = False
+
+    @property
+    def has_mean(self) -> bool:
+        return bool(self.labels and self.labels.has_mean)
+
+    @property
+    def has_groups(self) -> bool:
+        return bool(self.labels and self.labels.groups)
+
+    @property
+    def has_shares(self) -> bool:
+        return bool(self.terms or self.labels) and not self.has_mean
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the groups or terms that have rows of their own."""
+        if self.each_term:
+            return tuple(terms.terms[0] for terms in self.terms)
+        return self.labels.groups if self.labels else ()
+
+    @property
+    def columns(self) -> int:
+        return max(len(self.terms), self.labels.values.shape[1] if self.labels else 0)
+
+    @property
+    def needs_times(self) -> bool:
+        return bool(self.per) or self.since is not None or self.until is not None
+
+    @property
+    def needs_posts(self) -> bool:
+        """Whether only users with a selected post count."""
+        return self.needs_times or bool(self.terms) or bool(self.labels and self.labels.of_posts)
+
+    def values_of(self, posts: PostChunk) -> Floats:
+        """Posts × `columns`. A post with NaN is left out."""
+        values = np.ones((len(posts.user), self.columns))
+        if self.labels:
+            values *= self.labels.of(
+                posts.post if self.labels.of_posts and posts.post is not None else posts.user
+            )
+        if posts.has_terms is not None:
+            values *= np.where(posts.has_terms, 1, np.nan if self.has_mean or self.has_groups else 0)
+        return values
+
+    def periods_of(self, times: Ints) -> Ints:
+        """The local hours, days or months since 1970. A week is known by its Monday."""
+        if not self.per:
+            return np.zeros(len(times), np.int64)
+        moments = times.astype("datetime64[s]")
+        if self.zone is not UTC:
+            moments = pd.DatetimeIndex(moments, tz=UTC).tz_convert(self.zone).tz_localize(None).to_numpy()
+        periods = moments.astype(f"datetime64[{_UNITS[self.per]}]").astype(np.int64)
+        return np.asarray(np.maximum(periods - (self.per == "week") * ((periods + _THURSDAY) % 7), 0))
+
+    def period_name(self, period: int) -> str:
+        assert self.per
+        return str(np.datetime64(period, _UNITS[self.per])) + ":00" * (self.per == "hour")  # type: ignore[call-overload]
