@@ -17,7 +17,7 @@ from geoloc.reporting.areas.disclosure import Disclosure, fingerprint, is_under_
 from geoloc.reporting.areas.figures import Caps, Figures, significant
 from geoloc.reporting.areas.located import Residence
 from geoloc.reporting.areas.names import describe_rows
-from geoloc.reporting.areas.rows import Rows
+from geoloc.reporting.areas.rows import AreaRows
 from geoloc.reporting.areas.selection import Selection
 from geoloc.reporting.areas.shift import for_a_period
 from geoloc.reporting.areas.within import Within
@@ -63,8 +63,8 @@ class AreaCounts:
         return self.residence.places
 
     @property
-    def outcome(self) -> Ints:
-        return self.residence.outcome
+    def standing(self) -> Ints:
+        return self.residence.standing
 
     @cached_property
     def _by_town(self) -> tuple[Ints, AreaChances]:
@@ -91,7 +91,7 @@ class AreaCounts:
         is whatever else was asked for, so that the noise differs whenever that does.
         """
         areas, activity = areas_named(by), activity or Activity.of_nobody()
-        selection, rows, at_home = activity.selection, Rows.of(areas), activity.area is None
+        selection, rows, at_home = activity.selection, AreaRows.of(areas), activity.area is None
         disclosure = self.disclosure.about(by if isinstance(by, str) else by.code.tolist(), min_confidence)
         if request:
             disclosure = disclosure.about(request, fingerprint(activity.period, *activity.values.round(6).T))
@@ -193,8 +193,8 @@ def _content(chances: AreaChances) -> tuple[int, float]:
 
 
 def _pooled(
-    rows: Rows, level: str, records: Activity, homes: AreaChances, disclosure: Disclosure
-) -> tuple[Rows, Floats, AreaChances, Activity]:
+    rows: AreaRows, level: str, records: Activity, homes: AreaChances, disclosure: Disclosure
+) -> tuple[AreaRows, Floats, AreaChances, Activity]:
     """The rows that can be published, their noisy users, and each of the records' chances of those rows."""
     if (area := records.area) is None:
         exact = homes.sums()[:-1]
@@ -224,7 +224,7 @@ def _published(
     names: tuple[str, ...],
 ) -> tuple[pd.DataFrame, Ints]:
     """Named, and in order: by period, with pools last, and the largest first. Then each row's area."""
-    rows = Rows(*(figures.pop(name).to_numpy() for name in ("area", "region", "country")))
+    rows = AreaRows(*(figures.pop(name).to_numpy() for name in ("area", "region", "country")))
     period, group, table = figures.pop("period"), figures.pop("group"), describe_rows(areas, rows)
     population = table.pop("population")
     kinds = dict.fromkeys(_WHOLE_NUMBERS, "Int64") | {"differs": "str"}

@@ -23,7 +23,7 @@ from geoloc.study.file import Study
 from geoloc.study.places import has_chances
 
 
-class Outcome(IntEnum):
+class Standing(IntEnum):
     """What became of a user. The first that applies counts."""
 
     PROTECTED = 0
@@ -76,21 +76,21 @@ class Residence:
         return read_places(self._study, self._corpus)
 
     @cached_property
-    def outcome(self) -> Ints:
+    def standing(self) -> Ints:
         corpus, places = self._corpus, self.places
         scattered = corpus.mover & ~self.has_home
         for estimated in read_estimated(self._study, corpus):
             scattered[estimated.users[estimated.no_single_place]] = True
         conditions = {
-            Outcome.PROTECTED: corpus.protected,
-            Outcome.UNSEEN: ~corpus.estimable,
-            Outcome.NO_SINGLE_PLACE: scattered,
-            Outcome.KNOWN: self.has_home,
-            Outcome.ESTIMATED: np.any([places.shown(level) >= 0 for level in LEVELS], axis=0),
-            Outcome.UNSURE: places.source > 0,
+            Standing.PROTECTED: corpus.protected,
+            Standing.UNSEEN: ~corpus.estimable,
+            Standing.NO_SINGLE_PLACE: scattered,
+            Standing.KNOWN: self.has_home,
+            Standing.ESTIMATED: np.any([places.shown(level) >= 0 for level in LEVELS], axis=0),
+            Standing.UNSURE: places.source > 0,
         }
         return np.select(
-            list(conditions.values()), list(map(np.uint8, conditions)), np.uint8(Outcome.UNPLACED)
+            list(conditions.values()), list(map(np.uint8, conditions)), np.uint8(Standing.UNPLACED)
         )
 
     def by_chances(self, areas: Areas | None, within: Within | None = None) -> tuple[Ints, AreaChances]:

@@ -10,14 +10,14 @@ from geoloc.features.residents import own_population
 from geoloc.places.boundaries import Areas, boundaries
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import lat_lon_of, unit_vectors
-from geoloc.reporting.areas.rows import Rows
+from geoloc.reporting.areas.rows import AreaRows
 from geoloc.schemas.pooling import OTHER
 
 OWN_CODE = "area_id"
 """The column for the codes of a researcher's own areas."""
 
 
-def describe_rows(areas: Areas | None, rows: Rows) -> pd.DataFrame:
+def describe_rows(areas: Areas | None, rows: AreaRows) -> pd.DataFrame:
     """Names, codes, a point and a population. Without `areas`, the rows are towns."""
     towns, area = gazetteer(), rows.area
     level, named = "town" if areas is None else areas.level, area >= 0

@@ -18,7 +18,7 @@ _OWN_STEPS = {"region": 1, "country": 2}
 
 
 @dataclass(frozen=True)
-class Rows:
+class AreaRows:
     """A pool has the area -1. It has a region or a country if all that it holds lies in one."""
 
     area: Ints
@@ -34,23 +34,23 @@ class Rows:
     def __len__(self) -> int:
         return len(self.area)
 
-    def with_last_pool(self) -> "Rows":
-        return Rows(np.append(self.area, -1), np.append(self.region, -1), np.append(self.country, -1))
+    def with_last_pool(self) -> "AreaRows":
+        return AreaRows(np.append(self.area, -1), np.append(self.region, -1), np.append(self.country, -1))
 
-    def with_pools_for(self, small: Bools) -> tuple["Rows", Ints]:
+    def with_pools_for(self, small: Bools) -> tuple["AreaRows", Ints]:
         """These rows with the `small` ones pooled by region, and the row that each has gone into."""
-        return Rows(np.where(small, -1, self.area), self.region, self.country)._distinct()
+        return AreaRows(np.where(small, -1, self.area), self.region, self.country)._distinct()
 
     def pooled(
         self, level: str, users_in: Callable[[Ints, int], Floats], disclosure: Disclosure
-    ) -> tuple["Rows", Ints, Floats]:
+    ) -> tuple["AreaRows", Ints, Floats]:
         """The rows that can be published, the one that each of these goes into or -1, and their noisy users.
 
         Small areas join those of their region, small pools those of their country, and then all the rest.
         `users_in(group, groups)` counts the users of each group, were these rows grouped so.
         """
         rows, users = (
-            Rows(self.area.copy(), self.region.copy(), self.country.copy()),
+            AreaRows(self.area.copy(), self.region.copy(), self.country.copy()),
             np.full(len(self), np.nan),
         )
         for step, column in enumerate([rows.area, rows.region, rows.country, np.zeros(len(self), int)]):
@@ -61,11 +61,11 @@ class Rows:
                 users[tried] = disclosure.about(step).shown(users_in(group, len(groups)))[group[tried]]
             column[np.isnan(users)] = -1
         kept, row = np.flatnonzero(~np.isnan(users)), np.full(len(self), -1)
-        published, row[kept] = Rows(rows.area[kept], rows.region[kept], rows.country[kept])._distinct()
+        published, row[kept] = AreaRows(rows.area[kept], rows.region[kept], rows.country[kept])._distinct()
         return published, row, users[kept][np.unique(row[kept], return_index=True)[1]]
 
-    def _distinct(self) -> tuple["Rows", Ints]:
+    def _distinct(self) -> tuple["AreaRows", Ints]:
         area, region, country = (column.astype(np.int64) + 1 for column in vars(self).values())
         packed = area << 2 * _BITS | region << _BITS | country
         _, first, row = np.unique(packed, return_index=True, return_inverse=True)
-        return Rows(self.area[first], self.region[first], self.country[first]), row
+        return AreaRows(self.area[first], self.region[first], self.country[first]), row

@@ -7,7 +7,7 @@ import pandas as pd
 
 from geoloc.reporting.areas.counts import AreaCounts
 from geoloc.reporting.areas.disclosure import fingerprint
-from geoloc.reporting.areas.located import Outcome
+from geoloc.reporting.areas.located import Standing
 from geoloc.reporting.page import (
     Block,
     Columns,
@@ -37,7 +37,7 @@ _INDENT = "\u2003\u2003"
 
 
 def funnel(study: Study, counts: AreaCounts, predicted: bool) -> Section:
-    located = np.isin(counts.outcome, (Outcome.KNOWN, Outcome.ESTIMATED))
+    located = np.isin(counts.standing, (Standing.KNOWN, Standing.ESTIMATED))
     users = _users(counts, located, predicted)
     blocks: list[Block] = [
         "A user is located if one town, county, metro area, region or country is more likely than not to be "
@@ -92,19 +92,23 @@ def _sources(counts: AreaCounts, located: np.ndarray) -> list[Block]:
 
 def _users(counts: AreaCounts, located: np.ndarray, predicted: bool) -> pd.DataFrame:
     dropped = {
-        Outcome.PROTECTED: "protected",
-        Outcome.NO_SINGLE_PLACE: "no single place, such as movers",
-        Outcome.UNSEEN: "profile never seen",
-        Outcome.UNPLACED: "no clue to their place" if predicted else "no home or profile, and not estimated",
-        Outcome.UNSURE: "no place more likely than not",
+        Standing.PROTECTED: "protected",
+        Standing.NO_SINGLE_PLACE: "no single place, such as movers",
+        Standing.UNSEEN: "profile never seen",
+        Standing.UNPLACED: "no clue to their place" if predicted else "no home or profile, and not estimated",
+        Standing.UNSURE: "no place more likely than not",
     }
-    disclosure = counts.disclosure.about(fingerprint(counts.outcome))
-    by_outcome = disclosure.count(counts.outcome, len(Outcome))
+    disclosure = counts.disclosure.about(fingerprint(counts.standing))
+    by_standing = disclosure.count(counts.standing, len(Standing))
     placed = disclosure.about("located").users(located)
     seen = np.fmax(disclosure.users(np.ones(len(located), bool)), placed)
     steps = [
         ("Seen", seen),
-        *((f"− {name}", by_outcome[outcome]) for outcome, name in dropped.items() if by_outcome[outcome] > 0),
+        *(
+            (f"− {name}", by_standing[standing])
+            for standing, name in dropped.items()
+            if by_standing[standing] > 0
+        ),
         ("Located", placed),
     ]
     table = pd.DataFrame(steps, columns=["step", "users"])

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from geoloc.arrays import Ints
 from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.areas.disclosure import Disclosure
-from geoloc.reporting.areas.located import Outcome
+from geoloc.reporting.areas.located import Standing
 from geoloc.reporting.figures.charts import FULL_INCHES, WARM
 from geoloc.reporting.figures.layers import BaseMap
 from geoloc.reporting.figures.maps import draw_circles
@@ -69,7 +69,7 @@ def _maps(study: Study, keys: Ints, sample: Sample, words: pd.DataFrame) -> list
     words = words.iloc[np.argsort(words.groupby("centre").cumcount().to_numpy(), kind="stable")].head(_TRIED)
     writers, is_sample = term_users(study, keys, [Terms([word]) for word in words["word"]], MOST_POSTS)
     # Known homes only: an estimate may rest on these very words.
-    home_town = np.where(counts.outcome == Outcome.KNOWN, counts.places.area["town"], -1)
+    home_town = np.where(counts.standing == Standing.KNOWN, counts.places.area["town"], -1)
     if view.insets:
         home_town[gazetteer().country[home_town] != view.country] = -1
     widest = np.degrees(view.box[2] - view.box[0]) / _CELLS_ACROSS
