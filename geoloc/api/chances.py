@@ -11,7 +11,7 @@ from geoloc.api.opening import open_study
 from geoloc.reporting.areas.counts import areas_named
 from geoloc.reporting.areas.located import Residence
 from geoloc.reporting.areas.names import describe_rows
-from geoloc.reporting.areas.rows import Rows
+from geoloc.reporting.areas.rows import AreaRows
 from geoloc.schemas.user_places import CONFIDENCE_DIGITS
 from geoloc.study.inputs import refuse_to_overwrite
 from geoloc.tables import check_writable, write_table
@@ -51,8 +51,8 @@ def chances(
         order = np.lexsort((-chance, area < 0, user))
         order = order[chance[order] > 0]
         ids = pd.Series(study.user_ids(corpus.keys[everyone]), everyone, "str")
-    distinct, rows = np.unique(area[order]), Rows.of(level)
-    names = describe_rows(level, Rows(distinct, rows.region[distinct], rows.country[distinct])).set_axis(
+    distinct, rows = np.unique(area[order]), AreaRows.of(level)
+    names = describe_rows(level, AreaRows(distinct, rows.region[distinct], rows.country[distinct])).set_axis(
         distinct
     )
     table = names[distinct >= 0].drop(columns="pooled").reindex(area[order]).reset_index(drop=True)
