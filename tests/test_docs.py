@@ -74,9 +74,12 @@ def test_the_r_examples_run(example, monkeypatch):
         pytest.skip("R is not installed; its examples also need the packages DBI and RSQLite")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     blocks = re.findall(r"^```r\n(.*?)^```", (ROOT / "docs/r.md").read_text("utf-8"), re.S | re.M)
+    users = pd.read_csv("tweets.csv")["user_id"].drop_duplicates()
+    users.to_frame().assign(score=users % 7).to_csv("scores.csv", index=False)
+    Path("counties.csv").write_text("county,density\n06037,2400\n48201,2700\n04013,480\n")
     Path("page.R").write_text("\n".join(blocks))
     printed = subprocess.run(["Rscript", "page.R"], check=True, capture_output=True, text=True).stdout
-    assert "California" in printed
+    assert "California" in printed and "log_density" in printed
     assert Path("Rplots.pdf").exists()
 
 

@@ -1,8 +1,9 @@
-"""Counts and rates by area that are right, and safe to publish.
+"""Counts, rates and means by area that are right, and safe to publish.
 
-`located` gives each user's chances over the areas, corrected by `shift`. `activity` adds up their posts,
-with the `labels` that a researcher gives. `counts` makes the table from these: `rows` pools the areas that
-are too small, `figures` and `rates` work out each row, and every figure passes through `disclosure`.
-`within` confines a table to some areas, `names` names its rows, `output` and `geojson` write it, and
-`summary` tells the researcher who was counted.
+`located` gives each user's chances over the areas, corrected by `shift`. `activity` adds up the posts that
+a `selection` picks, with the `labels` that a researcher gives. `counts` makes the table from these:
+`bounding` caps each user's rows, `rows` pools the areas that are too small, and `figures` works out each row
+with `means`. All noise comes from `disclosure`, and `uncertainty` sees only the noisy figures.
+`within` confines a table to some areas, `names` and `population` describe its rows, `output` and `geojson`
+write it, and `summary` tells the researcher who was counted.
 """

@@ -20,6 +20,8 @@ PROLIFIC_SHARE = 0.05
 """The cap on posts holds back about this share of the users."""
 _KEEN_SHARE = 0.005
 """That on matching posts holds back fewer, as it lowers a share and not just a count."""
+_EXTREME_USERS = 0.6
+"""At each end of a mean's range, this many times the square root of the users are held back."""
 MATCHING_POST_NOISE = 2.0
 """Matching posts say again what the matching users said, so they get this many times the usual noise."""
 _WHOLE_NOISE = 3.0
@@ -58,9 +60,10 @@ class Caps:
         most = max(cap("posts", posts, posts > 0, PROLIFIC_SHARE), int(posts.any()))
         least = min(most, 1 - cap("silent", 1.0 * (posts == 0), everyone))
         if activity.selection.has_mean:
-            values = activity.values[:, 0]
+            # In a large study the noise matters less, and the extremes more.
+            values, share = activity.values[:, 0], _EXTREME_USERS / np.sqrt(len(posts))
             low, high = (
-                side * disclosure.about(side).top(activity.largest(side * values, everyone))
+                side * disclosure.about(side).top(activity.largest(side * values, everyone), share)
                 for side in (-1, 1)
             )
             if low >= high:
