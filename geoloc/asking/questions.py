@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from geoloc.places.gazetteer import gazetteer
-from geoloc.places.geocoder import find_places
 from geoloc.places.geocoder.spelling import fold
 from geoloc.places.geometry import LOCAL_MILES, miles_between
 from geoloc.schemas.scores import MIN_USERS_SHOWN
@@ -83,8 +82,11 @@ def shown(writing: Writing, hidden_town: int | None, handles: Container[str]) ->
 
 def _without_town(bio: str, location: str, geonames_id: int) -> str:
     """Without the phrases that repeat the location string, or that name the town or one near it."""
+    from geoloc.places.finder import Setting, find_places
+
     towns, phrases = gazetteer(), _PHRASES.findall(bio)
-    town, found = int(np.flatnonzero(towns.geonames_id == geonames_id)[0]), find_places(phrases or [""])
+    town = int(np.flatnonzero(towns.geonames_id == geonames_id)[0])
+    found = find_places(phrases, Setting.BIO, together=False, namesakes=True)
     miles = miles_between(towns.lat[town], towns.lon[town], towns.lat[found.town], towns.lon[found.town])
     telling = set(found.text[(found.town >= 0) & (miles <= LOCAL_MILES)].tolist())
     # Also inside a hashtag or a handle.

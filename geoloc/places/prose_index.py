@@ -60,6 +60,7 @@ class Does(IntEnum):
     HOMONYM = 1 << 19
     CONTINUES = 1 << 20
     COLLEGE = 1 << 21
+    AREA = 1 << 22  # mostly a region or a country
 
 
 _SHARED_ROLES = {
@@ -118,6 +119,8 @@ def _describe(character: str) -> tuple[int, int, int]:
     gaps = {"": Letter.SILENT, " ": Letter.SPACE, " , ": Letter.COMMA, " > ": Letter.ARROW}
     if character in "!?:;\n。！？…":
         return Letter.STOP, 0, 0
+    if character == "$":  # So that "US$" and "$DAL" are no places.
+        return Letter.CASELESS, ord("s"), 0
     if plain in gaps or not (letters := fold(plain.strip())).strip("|"):
         return gaps.get(plain, Letter.LIST if plain == " | " else Letter.SILENT), 0, 0
     cases = {"Nd": Letter.DIGIT, "Ll": Letter.LOWER, "Lu": Letter.UPPER}
@@ -147,6 +150,7 @@ def _entries(weights: Floats) -> np.ndarray:
         (Does.NAME, weight >= _MIN_WEIGHT),
         (Does.QUALIFIES, areas[phrase + 1] > areas[phrase]),
         (Does.CODE, form & Form.CODE > 0),
+        (Does.AREA, has_senses & (names.level[names.place[sense]] >= Level.REGION)),
         (Does.COLLEGE, form & Form.COLLEGE > 0),
         (Does.HOMONYM, form & Form.HOMONYM > 0),
         (Does.CONTINUES, names.continues[phrase] | np.isin(keys, openings)),

@@ -3,8 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geoloc.places.bios import stated_location
-from geoloc.places.gazetteer import gazetteer
-from geoloc.places.geocoder import find_places
 
 
 @pytest.mark.parametrize(
@@ -57,23 +55,3 @@ def test_the_result_is_short_and_taken_from_the_profile(bio, fields):
     assert found is None or (
         len(found) <= 100 and any(found in text for text in (bio, *(v for _, v in fields)))
     )
-
-
-def test_every_place_of_a_bio_is_found_with_the_home_first():
-    towns = gazetteer()
-    found = find_places(
-        ["cats", "Born in Lagos. Writer based in Leeds", "she/her | Ohio | dogs", "I love Peru"]
-    )
-    assert found.text.tolist() == [1, 1, 2, 3]
-    assert towns.name.take(found.town).tolist() == ["Leeds", "Lagos", None, None]
-    assert towns.region_name.take(found.region).tolist() == ["England", "Lagos", "Ohio", None]
-    assert towns.country_code.take(found.country).tolist() == ["GB", "NG", "US", "PE"]
-    assert found.confidence[0] > 0.5 > found.confidence[1]
-    assert len(find_places([]).text) == 0
-
-
-def test_the_namesakes_of_a_name_share_its_confidence():
-    found = find_places(["Portland | Chicago"], as_location=True, namesakes=True)
-    assert found.mention.tolist()[:3] == [0, 1, 1]
-    assert gazetteer().region_code.take(found.region).tolist()[:3] == ["IL", "OR", "ME"]
-    assert 0.9 < found.confidence[found.mention == 1].sum() <= 1

@@ -39,6 +39,7 @@ def named(texts, setting=Setting.POST, **options):
         ("Aid from the US arrived", ["US=US"]),
         ("😀😀 Chuva em São Paulo", ["São Paulo=BR.27"]),
         ("今日は名古屋に行きます", ["名古屋=JP.01"]),
+        ("US$5 million from @UN_Kenya for Crimea", ["Crimea=UA.11"]),
         ("Go LSU 🇺🇸 515", []),
     ],
 )
@@ -61,6 +62,12 @@ def test_the_corpus_settles_namesakes():
     corpus = ["Flooding in Naples", *["Storm near Tampa", "Wind in Florida", "Rain in Fort Myers"] * 20]
     assert named(corpus)[0] == ["Naples=US.FL"]
     assert named(corpus, together=False)[0] == ["Naples=IT.04"]
+
+
+def test_a_storm_is_no_town_even_where_it_stands_alone():
+    corpus = ["Damage from Florence", *["Hurricane Florence is close"] * 20]
+    assert named(corpus)[0] == []
+    assert named(corpus, together=False)[0] == ["Florence=IT.16"]
 
 
 def test_the_corpus_settles_which_words_are_places():
@@ -91,6 +98,14 @@ def test_the_namesakes_of_a_name_share_its_confidence():
     for found in (find_places(["in Portland"], namesakes=True), location_places(["Portland"])):
         assert gazetteer().region_code.take(found.region).tolist()[:2] == ["OR", "ME"]
         assert 0.85 < found.confidence.sum() <= 1
+
+
+def test_a_location_string_gives_each_of_its_places_once():
+    found = location_places(["cats", "Born in Lagos, living in Leeds / Leeds", "Ohio"])
+    found = found[found.confidence > 0.5]
+    assert found.text.tolist() == [1, 1, 2]
+    assert gazetteer().name.take(found.town).tolist() == ["Lagos", "Leeds", None]
+    assert found.cue.tolist() == [Cue.FROM, Cue.LIVES, Cue.LIVES]
 
 
 def test_batches_and_threads_change_nothing(monkeypatch):

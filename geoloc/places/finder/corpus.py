@@ -20,6 +20,8 @@ _QUALIFIED_TO_DOUBLE = 0.3
 # That share counts as a few uses of every name.
 _USUAL_SHARE_AS_PLACE, _PRIOR_USES = 0.25, 5
 _HABIT_POWER, _HABIT_RANGE = 1.5, (-1.6, 0.6)
+# Where many write "Hurricane Florence", a bare "Florence" is the storm too.
+_IF_ALWAYS_A_THING = -4.0
 
 
 def favour_of(spots: Records, choices: Records, names: Names) -> Floats:
@@ -35,10 +37,12 @@ def favour_of(spots: Records, choices: Records, names: Names) -> Floats:
     lift = _lift(phrase, names.place[sense], votes, names).clip(*_LIFT_RANGE)
     # "Paradise, CA" settles a bare "Paradise", as far as such mentions are not rare among its uses.
     lift += np.log10(1 + qualified / _QUALIFIED_TO_DOUBLE / np.sqrt(uses[phrase]))
-    told, as_place = (np.bincount(phrase_of, spots["use"] >= use) for use in (Use.PLAIN, Use.AS_PLACE))
-    habit = _HABIT_POWER * np.log10((as_place / _USUAL_SHARE_AS_PLACE + _PRIOR_USES) / (told + _PRIOR_USES))
+    plain, as_place, as_thing = (np.bincount(phrase_of, spots["use"] == use) for use in list(Use)[1:])
+    told = plain + as_place + as_thing + _PRIOR_USES
+    habit = _HABIT_POWER * np.log10((as_place / _USUAL_SHARE_AS_PLACE + _PRIOR_USES) / told)
+    habit = habit.clip(*_HABIT_RANGE) + _IF_ALWAYS_A_THING * as_thing / told
     favour = np.zeros(len(names.place), np.float32)
-    favour[sense] = lift + habit.clip(*_HABIT_RANGE)[phrase]
+    favour[sense] = lift + habit[phrase]
     return favour
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from geoloc.arrays import Ints
 from geoloc.kernels import kernel
-from geoloc.places.finder.words import FAMOUS_WEIGHT, TERM, Case, Records, Tag, join, split
+from geoloc.places.finder.words import TERM, Case, Records, Tag, join, split
 from geoloc.places.geocoder.found import Cue
 from geoloc.places.geocoder.spelling import word_keys
 from geoloc.places.prose_index import HUNDREDTHS, Does, Letter
@@ -26,6 +26,7 @@ class Use(IntEnum):
     NOTHING = 0
     PLAIN = 1
     AS_PLACE = 2
+    AS_THING = 3  # or as a person
 
 
 class Tie(IntEnum):
@@ -125,9 +126,9 @@ def _spot_names(
             context = _SMALL if capitalised else _ALL_SMALL
         else:
             context = _UNTOLD_CASE if is_headline or term.gap == Letter.STOP else _CAPITALISED
-        is_in_series = was_likely and (
-            tie == Tie.COMMA or (previous == at - 2 and terms[at - 1].does & Does.LINK > 0)
-        )
+        is_linked = previous == at - 2 and terms[at - 1].does & Does.LINK > 0
+        is_run_on = tie == Tie.SPACE and term.tag == Tag.LONG_HASHTAG
+        is_in_series = was_likely and (tie == Tie.COMMA or is_linked or is_run_on)
         said, is_part = _neighbours(terms, at, is_in_series, is_headline, entries)
         context += said
         cue = _cue(terms, at, setting)
@@ -160,7 +161,8 @@ def _spot_names(
             new.start, new.stop, new.phrase = term.start, term.stop, entries[term.entry].phrase
             new.odds, new.code_odds = odds, code_odds
             is_telling = setting == Setting.POST and term.case >= Case.LOWER and term.tag == Tag.NONE
-            new.use = is_telling * (Use.AS_PLACE.value if said > _IN_SERIES else Use.PLAIN.value)
+            use = Use.AS_PLACE if said > _IN_SERIES else Use.AS_THING if said <= _IN_THING else Use.PLAIN
+            new.use = is_telling * use.value
             new.cue, new.tie, new.share = cue.value, tie.value, _SHARE_IN_LONGER_NAME if is_part else 1
             found, previous, was_likely = found + 1, at, best > 0
     return found
@@ -185,7 +187,7 @@ def _neighbours(
     )
     is_part = False
     if term.tag == Tag.LONG_HASHTAG:
-        is_after_word = before.stop == term.start and not before.does & (Does.NAME | Does.MODIFIER)
+        is_after_word = before.stop == term.start and not (is_in_series or before.does & Does.MODIFIER)
         is_before_word = after.start == term.stop and not after.does & Does.QUALIFIES
         is_part = is_after_word or is_before_word
     elif term.tag != Tag.NONE:
@@ -199,15 +201,14 @@ def _neighbours(
             return _IN_PERSON, True
         is_rare = entries[before.entry].zipf < _SURNAME_ZIPF * HUNDREDTHS
         odds += _IN_LONGER_NAME * (is_rare + (before.gap != Letter.STOP and not is_headline))
-    is_area = does_after & Does.QUALIFIES and entries[after.entry].weight >= FAMOUS_WEIGHT
     is_joined = after.gap == Letter.SPACE and after.case == Case.TITLE and after.tag <= term.tag
-    if is_joined and not (is_area or does_after & _AROUND_PLACE):
+    if is_joined and not does_after & (_AROUND_PLACE | Does.AREA):
         is_rare = entries[after.entry].zipf < _SURNAME_ZIPF * HUNDREDTHS
         is_surname = is_rare or after.does & Does.GIVEN_NAME > 0
         if (term.does & Does.HOMONYM and is_surname) or (term.does & Does.GIVEN_NAME and not is_headline):
             return _IN_PERSON, True
         odds += _IN_LONGER_NAME * (is_rare + (not is_headline))
-        is_part |= not (is_headline or leading & _BEFORE_PLACE)
+        is_part |= not (is_headline or leading & _BEFORE_PLACE or term.does & Does.AREA)
     return odds, is_part
 
 

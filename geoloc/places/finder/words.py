@@ -43,12 +43,12 @@ TERM = np.dtype(
     ],
     align=True,
 )
-_DOT, _DASH, _HASH, _AT, _AMPERSAND, _SLASH, _COLON, _SPACE, _S = map(ord, ".-#@&/: s")
+_DOT, _DASH, _HASH, _AT, _AMPERSAND, _SLASH, _UNDERSCORE, _SPACE, _S = map(ord, ".-#@&/_ s")
 _PIN, _HOUSE, _GARDEN, _FLAG_A, _FLAG_Z = map(ord, "📍🏠🏡🇦🇿")
 _AND, _FLAG_AA, _HTTP, _HTTPS, _WWW, _AMP = word_keys(["and", flag_word("aa"), "http", "https", "www", "amp"])
 _APOSTROPHES = tuple(map(ord, "'’"))
 _ABBREVIATION_LETTERS = 2
-FAMOUS_WEIGHT = 5.8 * HUNDREDTHS
+_FAMOUS_WEIGHT = 5.8 * HUNDREDTHS
 
 
 @kernel
@@ -93,6 +93,8 @@ def split(codes: Ints, at: int, end: int, characters: Records, entries: Records,
         else:
             before = codes[at - 1]
             tag = Tag.HANDLE if before == _AT else Tag.HASHTAG if before == _HASH else Tag.NONE
+            if before == _UNDERSCORE and count and words[count - 1].stop == at - 1:
+                tag = Tag.HANDLE if words[count - 1].tag == Tag.HANDLE else tag
             while True:
                 character = characters[min(codes[at], last)]
                 if Letter.DIGIT <= character.kind <= Letter.CASELESS:
@@ -185,7 +187,7 @@ def join(words: Records, count: int, entries: Records) -> int:
             # "Florida's", and "Floridas" for a famous place.
             elif stem and (word.has_apostrophe or (word.case == Case.TITLE and not entries[entry].does)):
                 owner = look_up(entries, stem)
-                least = entries[entry].weight if word.has_apostrophe else FAMOUS_WEIGHT
+                least = entries[entry].weight if word.has_apostrophe else _FAMOUS_WEIGHT
                 if entries[owner].weight > least and not entries[entry].does & Does.NOT_A_PLACE:
                     best, best_last, ending = owner, last, 1 + word.has_apostrophe
             last += 1
@@ -197,7 +199,7 @@ def join(words: Records, count: int, entries: Records) -> int:
             does = entries[entry].does
             # A village's name is written in one case, and "the state's" is not "the States".
             is_even = (words[first].case == Case.LOWER) == (words[last].case == Case.LOWER)
-            is_name = does & Does.NAME and (is_even or entries[entry].weight >= FAMOUS_WEIGHT)
+            is_name = does & Does.NAME and (is_even or entries[entry].weight >= _FAMOUS_WEIGHT)
             is_name = is_name and not (words[last].has_apostrophe and stem and words[last].case == Case.LOWER)
             if is_name or does & (Does.NAME - 1):
                 best, best_last, ending = entry, last, 0

@@ -119,7 +119,7 @@ def town_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
                     at,
                     weight - loss,
                     support,
-                    _form(other) | Form.ALIAS * (fold(other) not in fold(name)),
+                    _form(other) | Form.ALIAS * (f" {fold(other)} " not in f" {fold(name)} "),
                     Origin.OTHER if is_similar else Origin.UNRELATED,
                 )
 
