@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 
 import geoloc
+from geoloc.places.finder import Setting, find_places
 from geoloc.places.gazetteer import gazetteer
-from geoloc.places.geocoder import find_places
 from geoloc.places.geometry import LOCAL_MILES, miles_between
 from geoloc.places.tags import tagged_towns
 
@@ -125,7 +125,7 @@ def location_agreement(authors):
 
 
 def bio_agreement(authors):
-    found, places = find_places(authors.bio.tolist()), gazetteer()
+    found, places = find_places(authors.bio, Setting.BIO), gazetteer()
     is_town = found.town >= 0
     town = found.town[is_town]
     return agreement(
@@ -133,7 +133,7 @@ def bio_agreement(authors):
         places.lat[town],
         places.lon[town],
         found.confidence[is_town],
-        [0, 0.25, 0.5, 1],
+        [0, 0.5, 0.9, 1],
     )
 
 
