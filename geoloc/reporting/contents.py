@@ -34,7 +34,7 @@ def sections_of(study: Study, min_confidence: float | None) -> list[Section]:
     with progress("Counting users"):
         sample = Sample(AreaCounts(study, corpus), min_confidence)
         sections = [
-            funnel(study, sample.counts, bool(predictions)),
+            funnel(study, corpus.keys, sample.counts, bool(predictions)),
             accuracy_of_sources(evaluation, predictions, sample.counts.places),
             coded_sample(study),
             geography(sample),

@@ -4,6 +4,8 @@ import json
 from collections import Counter
 from typing import Any, NamedTuple
 
+from geoloc.arrays import Ints
+from geoloc.study.columns import read_array
 from geoloc.study.file import Study
 
 _LINE_COUNTS = ("lines", "blank", "notices", "rejected", "loaded", "bad_records")
@@ -25,6 +27,21 @@ def last_run(study: Study, command: str) -> Run | None:
 def input_hashes(study: Study) -> list[tuple[str, int | None, str | None]]:
     """How each input was read, its size in bytes and its hash, in the order of loading."""
     return study.connection.execute("SELECT option, bytes, hash FROM inputs ORDER BY input").fetchall()
+
+
+def table_options(study: Study) -> dict[str, list[str]]:
+    """Every `--field` and `--encoding` that an input was read with."""
+    rows = study.connection.execute("SELECT DISTINCT reading FROM inputs WHERE json_valid(reading)")
+    readings = [json.loads(text) for (text,) in rows]
+    return {
+        "field": sorted({f"{name}={column}" for fields, *_ in readings for name, column in fields}),
+        "encoding": sorted({reading[1] for reading in readings} - {None}),
+    }
+
+
+def authors(study: Study) -> Ints:
+    """The keys of the users who wrote a post, with or without text."""
+    return read_array(study.connection.execute("SELECT DISTINCT user FROM post_facts"), "i8")["user"]
 
 
 def line_counts(study: Study) -> dict[str, float]:

@@ -178,13 +178,64 @@ def test_the_funnel_does_not_give_a_small_count_away(tmp_path):
         profiles = {"user_id": named("Chicago", 2), "protected": True}
         db = make_study(tmp_path / f"{users}.db", {"Chicago": users}, profiles=profiles)
         with open_study(db) as study:
-            section = funnel(study, AreaCounts(study, study.corpus()), predicted=False)
+            section = funnel(
+                study, (corpus := study.corpus()).keys, AreaCounts(study, corpus), predicted=False
+            )
         [steps] = [block.frame for block in section.blocks if getattr(block, "name", "") == "users"]
         assert steps["step"].tolist() == ["Seen", "Located"]
         seen, located = steps["users"]
         assert int(seen) >= int(located)
         differences.add(int(seen) - int(located))
     assert len(differences) > 2
+
+
+@pytest.fixture(scope="module")
+def of_a_table(tmp_path_factory):
+    """100 authors name a town, 60 only a country and 40 nothing. Each mentions another account."""
+    folder = tmp_path_factory.mktemp("table")
+    places = ["Chicago, IL"] * 100 + ["Brazil"] * 60 + [""] * 40
+    rows = {"user_id": named("author", 200), "body": named("hé @other", 200), "whence": places}
+    pd.DataFrame(rows).assign(created_at="2020-03-14").to_csv(
+        folder / "a.csv", index=False, encoding="cp1252"
+    )
+    geoloc.load(
+        folder / "a.csv",
+        db=folder / "s.db",
+        fields={"text": "body", "location": "whence"},
+        encoding="cp1252",
+        since="2020-03-01",
+        prefer="US",
+        overrides=pd.DataFrame({"text": ["at my gran's"], "place": ["US"]}),
+        workers=1,
+    )
+    return geoloc.report(folder / "s.db", folder / "r.html"), Page(folder / "r.html")
+
+
+def test_authors_are_counted_apart_and_a_bare_country_is_not_located(of_a_table):
+    tables, page = of_a_table
+    steps = tables["users"].set_index("step")
+    assert steps["users"]["− profile never seen"] == "too few to show"
+    steps = steps.drop("− profile never seen")
+    assert steps["users"].astype(int).tolist() == pytest.approx([200, 40, 60, 100], abs=8)
+    assert steps.index[2:].tolist() == ["− only a country", "Located"]
+    assert steps["others"]["Seen"] == pytest.approx(200, abs=8) and pd.isna(steps["others"]["Located"])
+    assert re.search(
+        rf"{steps['users']['Seen']}\s+authors\s+{steps['users']['Located']}\s+located", page.header
+    )
+    assert tables["sources"]["users"].tolist() == pytest.approx([100], abs=8)
+
+
+def test_every_option_of_the_load_is_listed(of_a_table):
+    tables, page = of_a_table
+    [options] = tables["runs"]["parameters"]
+    assert set(options.split("; ")) >= {
+        "field = location=whence, text=body",
+        "encoding = cp1252",
+        "since = 2020-03-01T00:00:00Z",
+        "prefer = US",
+        "overrides = 1",
+    }
+    assert options in page.text and "gran" not in page.text
 
 
 def test_counts_are_those_of_export_and_are_set_against_the_population(study_of, tmp_path):

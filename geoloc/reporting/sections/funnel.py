@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from geoloc.arrays import Bools, Ints
 from geoloc.reporting.areas.counts import AreaCounts
 from geoloc.reporting.areas.disclosure import fingerprint
 from geoloc.reporting.areas.located import Standing
@@ -32,25 +33,31 @@ SOURCE_NAMES = {
     PlaceSource.PROFILE: "their profile",
     PlaceSource.ESTIMATE: "an estimate",
 }
+_LOCATING = [level for level in LEVELS if level != "country"]
 _MOST_REASONS = 8
 _INDENT = "\u2003\u2003"
 
 
-def funnel(study: Study, counts: AreaCounts, predicted: bool) -> Section:
+def funnel(study: Study, keys: Ints, counts: AreaCounts, predicted: bool) -> Section:
+    places, wrote = counts.places, np.isin(keys, provenance.authors(study))
     located = np.isin(counts.standing, (Standing.KNOWN, Standing.ESTIMATED))
-    users = _users(counts, located, predicted)
+    located &= np.any([places.shown(level) >= 0 for level in _LOCATING], axis=0)
+    # In a study of homes and ties alone, nobody is an author.
+    who, chosen = ("authors", wrote) if wrote.any() else ("users", ~wrote)
+    users = _users(counts, chosen, located, predicted)
+    shown = users.set_index("step")["users"]
+    headlines = [(shown["Seen"], who), (shown["Located"], "located to a region or more finely")]
+    headlines += [(count(posts), "posts")] if (posts := study.settings.totals.get("posts")) else []
+    columns: Columns = {"step": "Step", "users": (who.capitalize(), as_written), "share": ("Share", percent)}
+    caption = "A step that too few accounts took is left out."
+    if users["others"].notna().any():
+        columns = {**columns, "others": ("Others", count)}
+        caption += " The others wrote no post here: they were only mentioned, followed or listed."
     blocks: list[Block] = [
-        "A user is located if one town, county, metro area, region or country is more likely than not to be "
-        "their home. An estimate that agrees with the user's own geotags or profile is put down to those.",
-        *_sources(counts, located),
-        Table(
-            "users",
-            "Every account that wrote a post, has a profile or is somebody's contact. A step that too few "
-            "accounts took is left out.",
-            users,
-            {"step": "Step", "users": ("Users", as_written), "share": ("Share", percent)},
-            half=True,
-        ),
+        "A user is located if one town, county, metro area or region is more likely than not to be their "
+        "home. A country alone is not enough.",
+        *_sources(counts, located & chosen, who),
+        Table("users", caption, users, columns, half=True),
         Table(
             "lines",
             "Every line of the input. A page or a whole document is one line.",
@@ -60,18 +67,15 @@ def funnel(study: Study, counts: AreaCounts, predicted: bool) -> Section:
         ),
         *_opted_out(opted_out(study)),
     ]
-    shown, totals = users.set_index("step")["users"], study.settings.totals
-    headlines = [(shown["Seen"], "users"), (shown["Located"], "located")]
-    headlines += [(count(totals["posts"]), "posts")] if totals.get("posts") else []
     return Section("funnel", "Who is located, and by what source", blocks, headlines)
 
 
-def _sources(counts: AreaCounts, located: np.ndarray) -> list[Block]:
+def _sources(counts: AreaCounts, located: Bools, who: str) -> list[Block]:
     places, disclosure = counts.places, counts.disclosure
     source = np.where(located, places.source.astype(np.int8), -1)
     table = pd.DataFrame({"users": disclosure.about("sources").count(source, len(PlaceSource))})
     table["share"] = table["users"] / table["users"].sum()
-    for level in LEVELS:
+    for level in _LOCATING:
         named = disclosure.about(level).count(
             np.where(places.shown(level) >= 0, source, -1), len(PlaceSource)
         )
@@ -79,41 +83,40 @@ def _sources(counts: AreaCounts, located: np.ndarray) -> list[Block]:
     table.insert(0, "source", [SOURCE_NAMES.get(each, "").capitalize() for each in PlaceSource])
     columns: Columns = {
         "source": "Located by",
-        "users": ("Users", count),
+        "users": (who.capitalize(), count),
         "share": ("Share", percent),
-        **{level: (f"With a {level}", whole_percent) for level in LEVELS},
+        **{level: (f"With a {level}", whole_percent) for level in _LOCATING},
     }
-    caption = (
-        "Located users by source, and how finely each source places them. A dash stands for too few users."
-    )
+    caption = f"Located {who} by source, and how finely each places them. A dash stands for too few."
     table = table.dropna(subset="users").reset_index(drop=True)
     return [Table("sources", caption, table, filled(columns, table))] if len(table) else []
 
 
-def _users(counts: AreaCounts, located: np.ndarray, predicted: bool) -> pd.DataFrame:
-    dropped = {
-        Standing.PROTECTED: "protected",
-        Standing.NO_SINGLE_PLACE: "no single place, such as movers",
-        Standing.UNSEEN: "profile never seen",
-        Standing.UNPLACED: "no clue to their place" if predicted else "no home or profile, and not estimated",
-        Standing.UNSURE: "no place more likely than not",
+def _users(counts: AreaCounts, chosen: Bools, located: Bools, predicted: bool) -> pd.DataFrame:
+    """The steps from seen to located, for the `chosen` users and for the others."""
+    standing = counts.standing
+    no_clue = "no clue to their place" if predicted else "no home or profile, and not estimated"
+    steps = {
+        "Seen": np.ones(len(located), bool),
+        "− protected": standing == Standing.PROTECTED,
+        "− no single place, such as movers": standing == Standing.NO_SINGLE_PLACE,
+        "− profile never seen": standing == Standing.UNSEEN,
+        f"− {no_clue}": standing == Standing.UNPLACED,
+        "− no place more likely than not": standing == Standing.UNSURE,
+        "− only a country": np.isin(standing, (Standing.KNOWN, Standing.ESTIMATED)) & ~located,
+        "Located": located,
     }
-    disclosure = counts.disclosure.about(fingerprint(counts.standing))
-    by_standing = disclosure.count(counts.standing, len(Standing))
-    placed = disclosure.about("located").users(located)
-    seen = np.fmax(disclosure.users(np.ones(len(located), bool)), placed)
-    steps = [
-        ("Seen", seen),
-        *(
-            (f"− {name}", by_standing[standing])
-            for standing, name in dropped.items()
-            if by_standing[standing] > 0
-        ),
-        ("Located", placed),
-    ]
-    table = pd.DataFrame(steps, columns=["step", "users"])
-    table["share"] = np.minimum(table["users"] / seen, 1)
-    return table.assign(users=table["users"].map(count).mask(table["users"].isna(), "too few to show"))
+    disclosure = counts.disclosure.about(fingerprint(standing, located, chosen))
+    table = pd.DataFrame(
+        {
+            column: {step: disclosure.about(column, step).users(took & some) for step, took in steps.items()}
+            for column, some in {"users": chosen, "others": ~chosen}.items()
+        }
+    )
+    table.loc["Seen"] = table.max()
+    table = table[table.notna().any(axis="columns") | table.index.isin(["Seen", "Located"])]
+    users = table["users"].map(count).mask(table["users"].isna(), "too few to show")
+    return table.assign(users=users, share=table["users"] / table["users"]["Seen"]).reset_index(names="step")
 
 
 def _lines(study: Study) -> pd.DataFrame:

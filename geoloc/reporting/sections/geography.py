@@ -21,7 +21,8 @@ def geography(sample: Sample) -> Section | None:
         "unsure to be placed there one by one."
         if sample.min_confidence is None
         else f"Each user is counted whole, where their confidence is at least {sample.min_confidence:g}. "
-        "Methods are surest about large towns, so those tend to be over-represented."
+        "Methods are surest about large towns, so those tend to be over-represented.",
+        "As in “geoloc export”, every account with a place counts here, whether or not it wrote a post.",
     ]
     blocks += _map_per_head(sample)
     if "town" in levels:

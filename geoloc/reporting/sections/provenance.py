@@ -1,6 +1,7 @@
 """The methods paragraph: what was run, on what, and whom to cite."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
@@ -13,19 +14,13 @@ from geoloc.reporting.sections.sample import Sample
 from geoloc.schemas.corpus import Corpus, HomeSource
 from geoloc.schemas.scores import MIN_USERS_SHOWN, Evaluation, Prediction
 from geoloc.study.file import Study
-from geoloc.study.provenance import Run, input_hashes, last_run
+from geoloc.study.provenance import Run, input_hashes, last_run, table_options
 
 _MOST_INPUTS = 40
-# The parameters whose values are geoloc's own words. Any other text may be a file's name or an account's.
+# Their values are geoloc's own words, places or columns. Any other text may name a file or an account.
 _WORDS = (
-    "method",
-    "methods",
-    "protocol",
-    "without",
-    "languages",
-    "home_source",
-    "train_source",
-    "test_source",
+    *("method", "methods", "protocol", "without", "home_source", "train_source", "test_source"),
+    *("languages", "since", "until", "prefer", "field", "encoding"),
 )
 _MCGEE = (
     "Jeffrey McGee, James Caverlee and Zhiyuan Cheng. 2013. Location prediction in social media based on tie "
@@ -50,19 +45,31 @@ def provenance(
     runs = {
         command: run for command, held in still_held.items() if held and (run := last_run(study, command))
     }
+    if "etl" in runs:
+        runs["etl"].parameters.update(_how_it_was_read(study))
     sentences = [
         _homes(study, corpus),
         _estimates(predictions, "other users" if corpus.has_observed_home.any() else "users"),
         _counting(sample),
         *([_evaluation(evaluation)] if evaluation else []),
         "Places are GeoNames towns of 500 people or more. Protected accounts served only as contacts.",
-        boundaries(sample.level).vintage,
-        _versions(runs),
     ]
     used = [*(evaluation.methods if evaluation else ()), *(run.method for run in predictions)]
-    blocks: list[Block] = [" ".join(sentences), *_runs(runs), _inputs(study)]
-    blocks += [*how_guesses_were_made(study), Heading("References")]
+    blocks: list[Block] = [" ".join(sentences), f"{boundaries(sample.level).vintage} {_versions(runs)}"]
+    blocks += [*_runs(runs), _inputs(study), *how_guesses_were_made(study), Heading("References")]
     return Section("methods", "Methods", [*blocks, *_citations(used)])
+
+
+def _how_it_was_read(study: Study) -> dict[str, Any]:
+    """What the record of `etl` lacks. Overrides quote people's strings, so they are only counted."""
+    filters, geocoder = dict(study.settings.filters), study.settings.geocoder
+    for name in {"since", "until"} & filters.keys():
+        filters[name] = f"{datetime.fromtimestamp(filters[name], UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return {
+        "filters": filters,
+        "overrides": len(geocoder.get("overrides", ())) or None,
+        **table_options(study),
+    }
 
 
 def _homes(study: Study, corpus: Corpus) -> str:
@@ -124,7 +131,18 @@ def _runs(runs: dict[str, Run]) -> list[Block]:
     rows = [(command, run.time[:10], run.seed, _parameters(run.parameters)) for command, run in runs.items()]
     frame = pd.DataFrame(rows, columns=["command", "date", "seed", "parameters"], dtype=object)
     columns = {name: name.capitalize() for name in frame}
-    return [Table("runs", "The latest run of each command.", frame, columns)] if rows else []
+    return (
+        [
+            Table(
+                "runs",
+                "The options that shaped the result, by command.",
+                frame,
+                columns,
+            )
+        ]
+        if rows
+        else []
+    )
 
 
 def _parameters(parameters: dict[str, Any]) -> str:
