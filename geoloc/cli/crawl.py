@@ -8,6 +8,8 @@ from typer import Argument, Option
 from geoloc.cli.etl_options import Fields, named_fields
 from geoloc.cli.options import Json
 
+_SPELLED_OTHERWISE = ("term", "rule", "field", "json")
+"""The other options are keywords of `geoloc.crawl` as they stand."""
 _ENDINGS = {
     "finished": "Finished.",
     "budget": "Stopped at the budget. Run this again with a larger --budget to go on.",
@@ -111,35 +113,10 @@ def crawl(
     Tokens are read from X_BEARER_TOKEN, BLUESKY_TOKEN and MASTODON_TOKEN. X's developer terms restrict
     storing and deriving location, and meeting a platform's terms is up to you.
     """
+    options = {name: value for name, value in locals().items() if name not in _SPELLED_OTHERWISE}
     from geoloc.api.crawl import crawl
 
-    table = crawl(
-        platform,
-        out,
-        terms=term or (),
-        search_pages=search_pages,
-        seeds=seeds,
-        fields=named_fields(field),
-        profiles_only=profiles_only,
-        rule=rule or (),
-        stream_minutes=stream_minutes,
-        server=server,
-        depth=depth,
-        leafs=leafs,
-        max_targets=max_targets,
-        max_pages=max_pages,
-        max_requests=max_requests,
-        budget=budget,
-        post_price=post_price,
-        user_price=user_price,
-        vocabulary=vocabulary,
-        seed=seed,
-        timeout=timeout,
-        dry_run=dry_run,
-        base_url=base_url,
-        record=record,
-        replay=replay,
-    )
+    table = crawl(terms=term or (), rule=rule or (), fields=named_fields(field), **options)
     if dry_run:
         for_people = "\n".join(map(_forecast, table.to_dict("records")))
         print(table.set_index("case").to_json(orient="index") if json else for_people)
