@@ -33,8 +33,8 @@ import sys
 from pathlib import Path
 from geoloc.etl.load.coordinator import load_inputs
 from geoloc.etl.filters import Filters
-from geoloc.etl.merge import merge
-from geoloc.etl.read.files import find_inputs
+from geoloc.etl.finishing import merge
+from geoloc.files.inputs import find_inputs
 from geoloc.etl.tables.fields import Reading
 from geoloc.study.file import open_study
 

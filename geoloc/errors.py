@@ -13,6 +13,20 @@ class InputError(GeolocError):
     """A file is missing, unreadable, ambiguous or past a stated limit."""
 
 
+class Refusal(InputError):
+    """The same, from code that does not know the input's name. Without a `line`, `problem` continues that."""
+
+    def __init__(self, problem: str, line: int | None = None) -> None:
+        super().__init__(problem, line)
+        self.problem, self.line = problem, line
+
+    def about(self, name: str, lines_before: int = 0) -> str:
+        """The whole message."""
+        if self.line is None:
+            return f"{name} {self.problem}."
+        return f"{name}, line {lines_before + self.line}: {self.problem}."
+
+
 class StudyError(GeolocError):
     """The study file cannot be used: absent, foreign, newer, locked or unfinished."""
 

@@ -27,6 +27,7 @@ def readers(scratch):
         from geoloc.etl.batch import Batch
         from geoloc.etl.filters import Filters
         from geoloc.etl.formats.lines import LineReader
+        from geoloc.etl.packing import Packer
         from geoloc.study.appending import batch_database, batch_schema
         from geoloc.study.erased import Erased
         from geoloc.study.file import open_study
@@ -41,7 +42,7 @@ def readers(scratch):
         # The ledger must be able to store what is said of the input.
         "".join(f"{why}{text}" for _, why, text in reader.tally.rejections).encode()
         with closing(batch_database(schema)) as connection:
-            batch.write(connection, 1)
+            Packer(batch, connection, 1).pack()
 
     texts = [
         path.read_bytes() for path in FIXTURES.rglob("*") if path.suffix.endswith(("json", "jsonl", "txt"))

@@ -13,7 +13,7 @@ from geoloc.crawler.options import check_least, settings_for
 from geoloc.crawler.platforms.base import adapter_class
 from geoloc.crawler.settings import Patience, Vocabulary
 from geoloc.errors import UsageError
-from geoloc.etl.tables.matching import rows_with_users
+from geoloc.etl.rows import authors_in
 from geoloc.schemas.envelope import Platform
 from geoloc.tables import read_ids
 
@@ -107,12 +107,9 @@ def _seeds(
     given: File | pd.DataFrame | Iterable[object], fields: Mapping[str, str] | None
 ) -> tuple[str, ...]:
     """A table's authors as loading reads them, so that the crawl joins it. Or else a list of ids."""
-    authors: dict[str, None] = {}
+    authors = []
     if isinstance(given, str | PathLike | pd.DataFrame) and str(given) != "-":
-        table = given if isinstance(given, pd.DataFrame) else Path(given)
-        for cells, users in rows_with_users(table, fields=fields):
-            if cells.attrs["kind"] != "edges":
-                authors |= dict.fromkeys(users.dropna().tolist())
+        authors = authors_in(given if isinstance(given, pd.DataFrame) else Path(given), fields)
     return tuple(authors or read_ids(given))
 
 

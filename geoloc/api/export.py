@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, tzinfo
 from pathlib import Path
@@ -14,7 +13,7 @@ from geoloc.api.area_options import File, files_among, level_of, require_estimat
 from geoloc.api.method_options import UserList, listed_users
 from geoloc.api.opening import open_study
 from geoloc.arrays import Ints
-from geoloc.errors import InputError, NotEnoughDataError, UsageError
+from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.etl.filters import make_filters
 from geoloc.progress import progress
 from geoloc.reporting.areas.activity import at_home, where_named, where_sent
@@ -27,7 +26,6 @@ from geoloc.reporting.areas.selection import PERIODS, Selection
 from geoloc.reporting.areas.summary import tell_who_counts
 from geoloc.reporting.areas.within import Within
 from geoloc.schemas.scores import MIN_USERS_SHOWN, check_min_confidence
-from geoloc.study.activity import named_fields
 from geoloc.study.file import Study
 from geoloc.study.inputs import refuse_to_overwrite
 from geoloc.terms import Terms
@@ -217,16 +215,8 @@ def _labels(
     encoding: str | None,
 ) -> Labels:
     """Rows get the ids that `etl` would give them, under the `--field` options that it was given."""
-    from geoloc.etl.tables.matching import ids_of_rows
+    from geoloc.etl.rows import rows_with_ids
 
     table = _table(table)
     source = str(table) if isinstance(table, Path) else "the table of labels"
-
-    def read(fields: dict[str, str] | None) -> Labels:
-        rows = ids_of_rows(table, encoding, fields, by_content=True)
-        return read_labels(study, users, question, rows, source)
-
-    for fields in named_fields(study):
-        with suppress(InputError):
-            return read(fields)
-    return read(None)
+    return read_labels(study, users, question, rows_with_ids(study, table, encoding), source)

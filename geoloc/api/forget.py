@@ -11,7 +11,7 @@ from geoloc.errors import InputError, UsageError
 from geoloc.etl.erase.from_crawl import purge_crawl
 from geoloc.etl.erase.from_study import Forgetting
 from geoloc.etl.finishing import finish
-from geoloc.etl.read.files import is_crawl
+from geoloc.files.inputs import is_crawl
 from geoloc.study import post_places
 from geoloc.study.file import open_study
 from geoloc.tables import read_ids

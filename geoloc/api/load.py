@@ -3,13 +3,12 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from datetime import date
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
 import pandas as pd
-from msgspec.structs import replace
+from msgspec import structs
 
 from geoloc.answers.post_places import ensure_post_places
 from geoloc.api.guesses import Sheet, load_guesses, read_sheet
@@ -17,9 +16,9 @@ from geoloc.api.opening import ensure_places
 from geoloc.errors import UsageError
 from geoloc.etl import pipeline
 from geoloc.etl.filters import make_filters
-from geoloc.etl.load.outcome import Outcome
-from geoloc.etl.read.files import find_inputs
+from geoloc.etl.load.versions import Loading
 from geoloc.etl.tables.fields import make_reading
+from geoloc.files.inputs import Input, find_inputs
 from geoloc.study.erasure import opted_out
 from geoloc.study.file import Study, open_study
 from geoloc.study.ledger import COUNTS
@@ -42,6 +41,8 @@ def load(
     checkins: Tables = None,
     geotext: Tables = None,
     guesses: Sheet | None = None,
+    replace: bool = False,
+    add: bool = False,
     home_source: HomesFrom | None = None,
     min_geotags: int | None = None,
     max_spread_miles: float | None = None,
@@ -65,6 +66,9 @@ def load(
     so after an interruption, call it again. `guesses` is a table of `user_id`, `place` and perhaps
     `confidence`: where a person or a language model thinks that users live.
 
+    A changed file replaces its earlier version if most of that one's rows are still there. Otherwise say
+    whether it should `replace` that or `add` to it. A DataFrame adds, unless told to `replace`.
+
     A home is the median of at least `min_geotags` (3) geotags, unless their median distance from it is over
     `max_spread_miles` (50). `home_source` is "geotags", "profiles" or "both"; by default profiles serve only
     where there is no other home. `prefer` and `overrides` guide the geocoding of profiles, as in `geocode`.
@@ -76,18 +80,23 @@ def load(
     The view `post_places` is filled for a study of up to 100,000 posts, unless `mentions` says otherwise.
 
     Returns the ledger of this call, a row for each file: `path`, `option`, `skipped`, `lines`, and of those
-    how many were `loaded`, `notices`, `blank` or `rejected`; `bad_records` inside lines that loaded; and any
-    `problem`. Its `attrs` hold the study's `totals` and `home_source`, `details` (counts by reason), and
-    `tables`: for each, its `name`, `layout` and `kind`, the `columns` of its fields, any `unused` ones,
-    and `notes`.
+    how many were `loaded`, `notices`, `blank` or `rejected`; `bad_records` inside lines that loaded; any
+    `problem`; and its number as an `input` of the study. Its `attrs` hold the study's `totals` and
+    `home_source`, `details` (counts by reason), and `tables`: for each, its `name`, `layout` and `kind`, the
+    `columns` of its fields, any `unused` ones, and `notes`.
     """
     given = dict(homes=homes, edges=edges, posts=posts, profiles=profiles, checkins=checkins, geotext=geotext)  # noqa: C408
     reading = make_reading(fields, encoding)
-    named = [
-        (input_, replace(reading, option=option))
+    found = [
+        (input_, option)
         for option, each in [*given.items(), (None, [one for each in inputs for one in listed(each)])]
         for input_ in find_inputs(listed(each), Path(db))
     ]
+    named = [
+        (each, structs.replace(reading, option=option, is_strict=len(found) == 1)) for each, option in found
+    ]
+    if replace and add:
+        raise UsageError("Give --replace or --add, and not both.")
     filters = make_filters(since, until, languages, geotagged_only, text)
     rules = _checked(source=home_source, min_geotags=min_geotags, max_spread_miles=max_spread_miles)
     geocoding = _geocoding(prefer, overrides)
@@ -95,7 +104,9 @@ def load(
     if not (named or Path(db).exists()):
         raise UsageError("There is nothing to load: name a dump or a table.")
 
-    options = pipeline.Options(filters, rules, geocoding, workers, scheduler)
+    options = pipeline.Options(
+        filters, rules, geocoding, workers, scheduler, "replace" if replace else "add" if add else None
+    )
     with open_study(db, create=True) as study:
         outcomes = pipeline.run(study, named, options)
         if guessed is not None:
@@ -110,7 +121,7 @@ def listed(given: Any) -> list[Any]:
     if given is None:
         return []
     each = [given] if isinstance(given, str | os.PathLike | pd.DataFrame) else given
-    return [item if isinstance(item, pd.DataFrame) else Path(item).expanduser() for item in each]
+    return [item if isinstance(item, pd.DataFrame | Input) else Path(item).expanduser() for item in each]
 
 
 def _checked(**rules: Any) -> dict[str, Any]:
@@ -139,24 +150,25 @@ def _geocoding(prefer: str | Iterable[str] | None, overrides: File | pd.DataFram
     return settings
 
 
-def _ledger(study: Study, inputs: list[Outcome]) -> pd.DataFrame:
+def _ledger(study: Study, inputs: list[Loading]) -> pd.DataFrame:
     counts = ("lines", *COUNTS)
     rows = [
         (
-            each.path,
-            each.option,
+            each.source.name,
+            each.reading.option or "dump",
             each.skipped,
             *(getattr(each.tally, name) for name in counts),
-            each.failure or "; ".join(each.problems) or None,
+            each.failure or " ".join(each.problems) or None,
+            each.input,
         )
         for each in inputs
     ]
-    frame = pd.DataFrame(rows, columns=["path", "option", "skipped", *counts, "problem"])
+    frame = pd.DataFrame(rows, columns=["path", "option", "skipped", *counts, "problem", "input"])
     details = sum((each.tally.details for each in inputs), Counter[str]())
     frame.attrs = {
         "details": dict(details.most_common()),
         "tables": [
-            {"name": name, **asdict(summary)} for each in inputs for name, summary in each.tables.items()
+            {"name": name, **summary._asdict()} for each in inputs for name, summary in each.tables.items()
         ],
         "totals": study.settings.totals,
         "home_source": study.settings.home_source,

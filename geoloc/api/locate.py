@@ -11,18 +11,19 @@ import pandas as pd
 
 from geoloc.api.load import Tables, listed, load
 from geoloc.api.predict import predict
+from geoloc.arrays import Ints
 from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.etl.batch import FILTERED
-from geoloc.etl.read.files import find_inputs
 from geoloc.etl.rows import OwnRows
+from geoloc.files.inputs import find_inputs
+from geoloc.files.temporary import temporary_folder
 from geoloc.pseudonyms import pseudonym_key
 from geoloc.reporting.rows.homes import RUNS_AS_A_FORMULA, HomeColumns, all_columns
 from geoloc.reporting.rows.identifiers import Pseudonymiser
 from geoloc.study.estimates import stored_predictions
-from geoloc.study.file import open_study
+from geoloc.study.file import Study, open_study
 from geoloc.study.inputs import refuse_to_overwrite
 from geoloc.study.ledger import rejections_by_reason
-from geoloc.study.temporary import temporary_study
 from geoloc.tables.writing import check_writable, write_parts
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,7 @@ def locate(
     if not named:
         raise UsageError("Name the table or the dumps whose rows should come back.")
     found = find_inputs(named, None if db is None else Path(db))
-    if pipe := next((each for each in found if isinstance(each.content, Path) and not each.file), None):
+    if pipe := next((each for each in found if each.is_pipe), None):
         raise UsageError(f"`locate` reads each input twice, so save {pipe.name} as a file first.")
     contents = [each.content for each in found]
     key = pseudonym_key() if pseudonymise else None
@@ -77,10 +78,13 @@ def locate(
             log.warning("The model's answers are not kept: with --db, another run would not ask again.")
     _check_out(out, db, [*contents, *(one for name in _OTHER_FILES for one in listed(options.get(name)))])
 
-    with temporary_study() if db is None else nullcontext(Path(db)) as path:
-        if db is None:  # Nothing will read the places that posts name.
-            options.setdefault("mentions", False)
-        ledger = load(named, db=path, **options)
+    with temporary_folder() if db is None else nullcontext(Path()) as folder:
+        path = folder / (db or "study.db")
+        if db is None:
+            options.setdefault("mentions", False)  # Nothing will read the places that posts name.
+            with open_study(path, create=True) as study:  # No id leaves it, and a salt would sway the seed.
+                study.settings.name_salt = ""
+        ledger = load(found, db=path, **options)
         asked = asking.ask(path, ask, model).iloc[0].to_dict() if ask and model else None
         try:
             workers, scheduler = options.get("workers"), options.get("scheduler")
@@ -89,11 +93,13 @@ def locate(
             if ledger.attrs["totals"]["users"]:
                 log.warning(f"Nobody could be estimated. {missing}")
         with open_study(path) as study:
-            rows = OwnRows(study, contents, options.get("fields"), options.get("encoding"))
+            rows = OwnRows(study, found, ledger["input"].tail(len(found)).tolist())
             homes = HomeColumns(study, all_columns(rows.headers))
-            hider = Pseudonymiser(rows, key, keep_text=options.get("text", True)) if key else None
+            with_ids = ((cells, _ids(study, users)) for cells, users in rows)
+            hider = Pseudonymiser(with_ids, key, keep_text=options.get("text", True)) if key else None
             parts: Iterable[pd.DataFrame] = (
-                homes.add(hider.hide(cells, users) if hider else cells, users) for cells, users in rows
+                homes.add(hider.hide(cells, _ids(study, users)) if hider else cells, users)
+                for cells, users in rows
             )
             parts = homes.at_least_a_header(parts)
             if return_rows:
@@ -118,6 +124,10 @@ def locate(
     }
     table.attrs = {"summary": summary, "tables": ledger.attrs["tables"]}
     return table
+
+
+def _ids(study: Study, users: Ints) -> pd.Series:
+    return pd.Series(study.user_ids(users), dtype="str")
 
 
 def _is_one_frame(contents: Sequence[Path | pd.DataFrame]) -> bool:

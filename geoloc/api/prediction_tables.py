@@ -12,14 +12,13 @@ from geoloc.errors import InputError, UsageError
 from geoloc.places.geometry import is_place
 from geoloc.schemas.corpus import Corpus
 from geoloc.study.file import Study
-from geoloc.tables.header import USER_ID
-from geoloc.tables.reading import ids_in, name_of, read_table
+from geoloc.tables.reading import name_of, read_table
 from geoloc.tables.values import as_numbers, is_missing
 from geoloc.tables.writing import COMPRESSED
 
 _File = str | PathLike[str]
 PredictionTables: TypeAlias = _File | pd.DataFrame | Sequence[_File] | Mapping[str, _File | pd.DataFrame]
-_REQUIRED = {"user_id": USER_ID, "lat": ("latitude",), "lon": ("longitude", "lng", "long")}
+_REQUIRED = {"user_id": (), "lat": ("latitude",), "lon": ("longitude", "lng", "long")}
 _LIMITS = {"lat": (-90, 90), "lon": (-180, 180), "confidence": (0, 1)}
 
 
@@ -51,9 +50,7 @@ def _stem(path: Path) -> str:
 
 
 def _read(table: Path | pd.DataFrame) -> pd.DataFrame:
-    cells = read_table(table, _REQUIRED)
-    stated = (cells[name] for name in cells if name.strip().lower() == "confidence")
-    cells["confidence"] = next(stated, "")
+    cells = read_table(table, _REQUIRED, optional=["confidence"]).reindex(columns=["user_id", *_LIMITS])
     rows = pd.DataFrame({name: as_numbers(cells[name]) for name in _LIMITS})
     for name, (least, most) in _LIMITS.items():
         wrong = cells[name][~rows[name].between(least, most) & ~is_missing(cells[name])]
@@ -63,7 +60,7 @@ def _read(table: Path | pd.DataFrame) -> pd.DataFrame:
             )
     rows.loc[~is_place(rows["lat"].to_numpy(), rows["lon"].to_numpy())] = np.nan
     rows = (
-        rows.assign(user_id=ids_in(cells["user_id"], name_of(table)))
+        rows.assign(user_id=cells["user_id"].replace("", None))
         .dropna(subset=["user_id", "lat"])
         .drop_duplicates()
     )

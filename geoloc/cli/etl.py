@@ -35,6 +35,8 @@ def etl(
     checkins: shared.Checkins = None,
     geotext: shared.GeoText = None,
     guesses: shared.Guesses = None,
+    replace: shared.Replace = False,
+    add: shared.Add = False,
     home_source: shared.HomesFrom = None,
     min_geotags: shared.MinGeotags = None,
     max_spread_miles: shared.MaxSpread = None,

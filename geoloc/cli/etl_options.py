@@ -35,6 +35,10 @@ Guesses = Annotated[
     Path | None,
     Option(metavar="FILE", help="A table of user_id, place and perhaps confidence, by a person or a model."),
 ]
+Replace = Annotated[
+    bool, Option("--replace", help="Each table corrects one that is loaded, and takes its place.")
+]
+Add = Annotated[bool, Option("--add", help="A file that has changed adds to what it gave before.")]
 HomesFrom = Annotated[
     Literal["geotags", "profiles", "both"] | None,
     Option(help="Learn from these homes alone. By default, hybrid learns from every kind."),
@@ -66,7 +70,7 @@ NoText = Annotated[bool, Option("--no-text", help="Keep neither the words of pos
 _SAME_NAME = (
     "encoding", "homes", "edges", "posts", "profiles", "checkins", "geotext", "home_source", "min_geotags",
     "max_spread_miles", "prefer", "overrides", "since", "until", "geotagged_only", "workers", "scheduler",
-    "guesses",
+    "replace", "add", "guesses",
 )  # fmt: skip
 
 

@@ -60,6 +60,8 @@ def locate(
     checkins: etl.Checkins = None,
     geotext: etl.GeoText = None,
     guesses: etl.Guesses = None,
+    replace: etl.Replace = False,
+    add: etl.Add = False,
     home_source: etl.HomesFrom = None,
     min_geotags: etl.MinGeotags = None,
     max_spread_miles: etl.MaxSpread = None,

@@ -2,12 +2,11 @@
 
 `pipeline` runs the stages in order:
 
-    read      finds the files, opens archives, and cuts text into blocks
-    formats   reads a block of JSON records into a `batch` of facts
+    load      hands the inputs' blocks to workers, appends their facts, and accounts for each line
+    formats   reads a block of JSON records into a `batch` of facts, which `packing` stores
     tables    does the same for a block of a table's rows
-    load      hands blocks to workers, appends their facts, and accounts for each line
-    merge     keeps one copy of each fact, and carries out deletions
+    finishing keeps one copy of each fact, and carries out deletions
     derive    works out users, edges, homes and places
 
-`erase` takes accounts out again, and `rows` reads the inputs once more for `locate`.
+`erase` takes accounts out again, and `rows` gives the inputs' rows back for `locate`.
 """

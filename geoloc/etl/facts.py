@@ -1,14 +1,20 @@
-"""What a record says, in the same words whatever its platform or layout. None means "not stated"."""
+"""What a record or a row says, in the same words whatever its platform or layout. None means "not stated"."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec import Struct
 
+from geoloc.arrays import Ints
 from geoloc.records.geotags import Geotag
 
 Id = str | int
 Link = tuple[Id, int]
 """An account that a post points to, and how: an `EdgeKind`."""
+Columns = dict[str, Any]
+"""Lists, or arrays with NaN for None, of one length. In them a `user` or a `post` is a key."""
 
 
 class Post(Struct, gc=False):
@@ -43,3 +49,28 @@ class Profile(Struct, frozen=True, gc=False, cache_hash=True):
     time_zone: str | None = None
     url_ending: str | None = None
     """Of the profile's web address, such as "uk"."""
+
+
+class Links(NamedTuple):
+    post: Ints
+    """A position among some posts, in ascending order."""
+    target: Ints
+    kind: Ints
+
+
+@dataclass
+class Facts:
+    """The columns that both JSON's records and tables' rows become."""
+
+    posts: list[tuple[Columns, Links]] = field(default_factory=list)
+    """Named as in the study's `post_facts`."""
+    profiles: list[Columns] = field(default_factory=list)
+    """Named as in `Profile`, with `seen_at`, which is `UNDATED` for a table's row that has no date."""
+    ties: list[np.ndarray] = field(default_factory=list)
+    homes: list[Columns] = field(default_factory=list)
+    follow_lists: list[tuple[int, int, bool, float]] = field(default_factory=list)
+    notices: list[tuple[int, int, int]] = field(default_factory=list)
+    names: dict[Id, int] = field(default_factory=dict)
+    """The key of each account's id that is not a plain number."""
+    handles: set[tuple[str, bool]] = field(default_factory=set)
+    """Those that stand for an account, and whether each is an id too."""

@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime, tzinfo
 from msgspec import Struct
 
 from geoloc.errors import UsageError
-from geoloc.etl.facts import Post
 
 _RETIRED_CODES = {"in": "id", "iw": "he", "ji": "yi"}
 """X still spells Indonesian, Hebrew and Yiddish by their old codes."""
@@ -25,13 +24,12 @@ class Filters(Struct, frozen=True, omit_defaults=True):
     def selective(self) -> bool:
         return self != Filters(text=self.text)
 
-    def keep(self, post: Post) -> bool:
-        time = post.created_at
+    def keep(self, time: float | None, language: str | None, has_geotag: bool) -> bool:
         return (
-            (post.geotag is not None or not self.geotagged_only)
+            (has_geotag or not self.geotagged_only)
             and (self.since is None or (time is not None and time >= self.since))
             and (self.until is None or (time is not None and time < self.until))
-            and (not self.languages or (post.lang is not None and _primary(post.lang) in self.languages))
+            and (not self.languages or (language is not None and _primary(language) in self.languages))
         )
 
     def __str__(self) -> str:

@@ -3,10 +3,14 @@
 from collections.abc import Callable
 
 from geoloc.etl.derive.corpus import derive
-from geoloc.etl.merge import merge
 from geoloc.progress import progress
-from geoloc.study import derived
+from geoloc.study import derived, merging
+from geoloc.study.aliases import join_aliases
+from geoloc.study.columns import collector_paused
+from geoloc.study.erasure import erase
+from geoloc.study.facts import Notice
 from geoloc.study.file import Study
+from geoloc.study.profiles import merge_profiles
 
 
 def finish(study: Study, record_run: Callable[[], None] = lambda: None) -> None:
@@ -23,3 +27,21 @@ def finish(study: Study, record_run: Callable[[], None] = lambda: None) -> None:
             derive(study)
             study.settings.unfinished = False
             record_run()
+
+
+@collector_paused()
+def merge(study: Study) -> None:
+    """From appended facts to one copy of each, with every notice carried out."""
+    with study.transaction(), progress("Merging repeats"):
+        merging.number_equal_rows(study)
+        merging.restore_spare_posts(study)
+        merge_profiles(study.connection)
+        merging.merge_lists(study)
+        join_aliases(study)
+        if len(leaving := merging.notices(study, Notice.ERASE_USER)):
+            erase(study, leaving["subject"], leaving["up_to"])
+        merging.mark_protected(study)
+        merging.apply_edits(study)
+        merging.apply_deletions(study)
+        merging.apply_geotag_removals(study)
+        merging.drop_repeated_posts(study)

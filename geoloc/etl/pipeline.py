@@ -11,9 +11,9 @@ from geoloc.errors import InputError, UsageError
 from geoloc.etl.filters import Filters
 from geoloc.etl.finishing import finish
 from geoloc.etl.load.coordinator import load_inputs
-from geoloc.etl.load.outcome import Outcome
-from geoloc.etl.read.files import Input
+from geoloc.etl.load.versions import Loading, Mode
 from geoloc.etl.tables.fields import Reading
+from geoloc.files.inputs import Input
 from geoloc.study import inputs, ledger
 from geoloc.study.file import Study
 
@@ -31,15 +31,22 @@ class Options:
     geocoder: Mapping[str, Any]
     workers: int | None = None
     scheduler: str | None = None
+    mode: Mode = None
 
 
-def run(study: Study, named: Sequence[tuple[Input, Reading]], options: Options) -> list[Outcome]:
+def run(study: Study, named: Sequence[tuple[Input, Reading]], options: Options) -> list[Loading]:
     """Load, merge and derive. If an input fails, the others are loaded before that is raised."""
     if named or options.filters != Filters():
         with study.transaction():
             _require_filters(study, options.filters)
-    loaded = load_inputs(study, named, options.filters, options.workers, options.scheduler)
-    failures = _failures([input_ for input_, _ in named], loaded)
+    loaded = load_inputs(study, named, options.filters, options.workers, options.scheduler, options.mode)
+    # An unrelated file in a folder of useful ones is worth a warning, and no more.
+    useful = {each.source.argument for each in loaded if not each.failure}
+    failures = [
+        each.failure
+        for each in loaded
+        if each.failure and (each.refused or each.source.argument not in useful)
+    ]
     if failures and ledger.is_empty(study):
         raise InputError(failures[0])
     _remember(study, options)
@@ -63,17 +70,6 @@ def _require_filters(study: Study, filters: Filters) -> None:
         )
 
 
-def _failures(named: list[Input], loaded: list[Outcome]) -> list[str]:
-    """An unrelated file in a folder of useful ones is worth a warning, and no more."""
-    pairs = list(zip(named, loaded, strict=True))
-    useful = {input_.argument for input_, each in pairs if not each.failure}
-    return [
-        each.failure
-        for input_, each in pairs
-        if each.failure and (each.refused or input_.argument not in useful)
-    ]
-
-
 def _remember(study: Study, options: Options) -> None:
     settings = study.settings
     with study.transaction():
@@ -93,16 +89,13 @@ def _record(study: Study) -> None:
         "filters": settings.filters,
         "home_source": settings.home_source,
     }
-    study.record_run("etl", parameters, inputs=inputs.listing(study))
+    rows = sorted(inputs.loaded(study), key=lambda row: row.path)
+    listing = [{name: getattr(row, name) for name in ("path", "option", "bytes", "hash")} for row in rows]
+    study.record_run("etl", parameters, inputs=listing)
 
 
-def _warn(study: Study, loaded: list[Outcome], raised: list[str]) -> None:
-    warnings = [
-        f"{problem}." if "passed over" in problem else f"{problem}. What could be read is kept."
-        for each in loaded
-        if not each.failure
-        for problem in each.problems
-    ]
+def _warn(study: Study, loaded: list[Loading], raised: list[str]) -> None:
+    warnings = [problem for each in loaded if not each.failure for problem in each.problems]
     warnings += [each.failure for each in loaded if each.failure and each.failure not in raised]
     for each in loaded:
         for name, table in each.tables.items() if not each.failure else ():
@@ -112,11 +105,8 @@ def _warn(study: Study, loaded: list[Outcome], raised: list[str]) -> None:
                 for column, option in table.unused.items()
             ]
     named = {each.input for each in loaded}
-    warnings += [
-        f"{path} is not loaded to its end; name it again to finish it."
-        for input_, path in inputs.unfinished_inputs(study).items()
-        if input_ not in named
-    ]
+    cut_short = [row.path for row in inputs.loaded(study, "NOT finished") if row.input not in named]
+    warnings += [f"{path} is not loaded to its end; name it again to finish it." for path in cut_short]
     for warning in warnings[:_WARNINGS_SHOWN]:
         log.warning("%s", warning)
     if len(warnings) > _WARNINGS_SHOWN:

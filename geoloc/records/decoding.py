@@ -3,7 +3,6 @@
 A shape that holds records lists them in its `LISTS`: the dotted path and the type of each list's items.
 """
 
-import json
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
@@ -11,11 +10,11 @@ from typing import Any, TypeVar, get_args, get_origin
 import msgspec
 from msgspec import DecodeError, Raw, ValidationError
 
+from geoloc.files.json_text import values
+
 Shape = TypeVar("Shape")
 OnMalformed = Callable[[ValidationError, Raw], object]
 
-LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda name: None)
-"""Reads NaN as null, and accepts control characters and half an emoji."""
 decode_keys = msgspec.json.Decoder(dict[str, Raw]).decode
 decode_items = msgspec.json.Decoder(list[Raw]).decode
 _NULL = Raw(b"null")
@@ -30,11 +29,6 @@ def first_byte(raw: Any) -> bytes:
     return bytes(memoryview(raw)[:64]).lstrip()[:1]
 
 
-def valid_utf8(text: str) -> bytes:
-    """Half an emoji becomes U+FFFD."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
-
-
 def decode(body: bytes, shape: type[Shape]) -> Shape:
     """As much of a response as can be read. Raises `msgspec.DecodeError` where that is nothing."""
     try:
@@ -43,10 +37,10 @@ def decode(body: bytes, shape: type[Shape]) -> Shape:
         raise
     except (DecodeError, UnicodeError, RecursionError):
         try:
-            value = LENIENT.decode(body.decode(errors="replace"))
-            return decode_valid(valid_utf8(json.dumps(value, ensure_ascii=False)), shape)
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise DecodeError("not JSON, or nested too deeply") from error
+            mended = b",".join(values([body.decode(errors="replace")]))
+            return decode_valid(b"[%b]" % mended if first_byte(body) == b"[" else mended, shape)
+        except RecursionError as error:
+            raise DecodeError("nested too deeply") from error
 
 
 def decode_valid(raw: Any, shape: type[Shape], on_malformed: OnMalformed = lambda *_: None) -> Shape:

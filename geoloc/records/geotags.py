@@ -12,7 +12,7 @@ TOWN_MILES = 100.0
 OTHER_PLACE_MILES = 30.0
 """The same for a place that is not said to be a town or part of one."""
 
-_TOWN_OR_FINER = ("city", "neighborhood", "poi")
+TOWN_OR_FINER = ("city", "neighborhood", "poi")
 MILES_PER_DEGREE = 69.1
 
 
@@ -45,7 +45,7 @@ def place(
     width = (east - west + 180) % 360 - 180
     lat, lon = (south + north) / 2, (west + width / 2 + 180) % 360 - 180
     miles = MILES_PER_DEGREE * hypot(north - south, width * cos(radians(lat)))
-    if miles > (TOWN_MILES if kind in _TOWN_OR_FINER else OTHER_PLACE_MILES) or not (lat or lon):
+    if miles > (TOWN_MILES if kind in TOWN_OR_FINER else OTHER_PLACE_MILES) or not (lat or lon):
         return None
     return Geotag(round(lat, 6), round(lon, 6), False, name or None, country or None)
 

@@ -13,17 +13,17 @@ REPOSTED = ("retweeted", "reposted")
 """The types of a reference to a reposted post."""
 
 
-class Link(Struct, gc=False):
+class Url(Struct, gc=False):
     expanded_url: str | None = None
 
 
-class Links(Struct, gc=False):
-    urls: list[Link] | None = None
+class Urls(Struct, gc=False):
+    urls: list[Url] | None = None
 
 
 class Entities(Struct, gc=False):
     mentions: "list[User] | None" = None
-    url: Links | None = None
+    url: Urls | None = None
     """Of a user: where the profile's shortened address leads."""
 
 
@@ -214,6 +214,6 @@ def geotag(post: Post, places: Mapping[str | None, Place]) -> Geotag | None:
     return None
 
 
-def web_address(url: str | None, links: Links | None) -> str | None:
+def web_address(url: str | None, links: Urls | None) -> str | None:
     """Of a profile, whose `url` is mostly shortened."""
     return (links.urls[0].expanded_url or url) if links and links.urls else url

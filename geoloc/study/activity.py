@@ -1,6 +1,5 @@
 """Who posted, when, from where, and whether a post has a term in it. No text leaves this module."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -130,15 +129,6 @@ def predictions_were_cleared(study: Study) -> bool:
     """Whether `predict` has run, but not since the facts last changed."""
     query = "SELECT 1 FROM results WHERE name = ? UNION ALL SELECT 1 FROM estimate_rows"
     return not study.value(query, PREDICTIONS) and last_run(study, "predict") is not None
-
-
-def named_fields(study: Study) -> list[dict[str, str]]:
-    """Each set of `--field` options that an input was loaded with, the newest first."""
-    query = """
-        SELECT json_extract(reading, '$[0]') FROM inputs WHERE json_valid(reading)
-        GROUP BY 1 ORDER BY max(input) DESC
-    """
-    return [fields for (text,) in study.connection.execute(query) if (fields := dict(json.loads(text)))]
 
 
 def _last_row(study: Study) -> int:

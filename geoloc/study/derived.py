@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geoloc.arrays import Ints
+from geoloc.arrays import Bools, Ints
+from geoloc.schemas.corpus import EdgeKind
 from geoloc.study.columns import (
     array_chunks,
     column_chunks,
@@ -97,12 +98,31 @@ def post_links(study: Study) -> Iterator[tuple[Ints, Ints, Ints, np.ndarray]]:
     columns = ("user", "ifnull(text <> '', 0)", "ifnull(length(links), 0)")
     for chunk in joined_chunks(study.connection, "post_facts", *columns, where="user NOT NULL"):
         users, has_text, sizes = map(integers, chunk)
-        links = np.frombuffer(b"".join(islice(blobs, int(np.count_nonzero(sizes)))), POST_LINK)
+        links = np.frombuffer(b"".join(islice(blobs, int(np.count_nonzero(sizes)))), POST_LINK).copy()
+        links["target"] = study.accounts(links["target"])
         yield users, has_text.astype(np.uint8), sizes // POST_LINK.itemsize, links
 
 
 def ties(study: Study) -> Iterator[np.ndarray]:
-    return (np.frombuffer(blob, TIE) for (blob,) in study.connection.execute("SELECT ties FROM tie_facts"))
+    """Interactions come last, together, because only their repeats matter."""
+    counted, inputs = [np.empty(0, TIE)], [np.empty(0, np.int64)]
+    for input_, blob in study.connection.execute("SELECT input, ties FROM tie_facts ORDER BY input, rowid"):
+        part = np.frombuffer(blob, TIE).copy()
+        part["source"], part["target"] = study.accounts(part["source"]), study.accounts(part["target"])
+        counted.append(part[part["kind"] != EdgeKind.FOLLOW])
+        inputs.append(np.full(len(counted[-1]), input_))
+        yield part[part["kind"] == EdgeKind.FOLLOW]
+    every = np.concatenate(counted)
+    yield every[~_is_repeat(pd.Series(np.concatenate(inputs)), every["record"])]
+
+
+def _is_repeat(inputs: pd.Series, hashes: Ints) -> Bools:
+    """Two tables' counts add up. But if most rows of one are in the other, those rows count once."""
+    if inputs.nunique() < 2:
+        return np.zeros(len(inputs), bool)
+    first = inputs.groupby([hashes, inputs.groupby([inputs, hashes]).cumcount()]).transform("first")
+    shared, sizes = inputs.groupby([inputs, first]).transform("size"), inputs.value_counts()
+    return np.array((inputs != first) & (2 * shared > np.minimum(inputs.map(sizes), first.map(sizes))))
 
 
 def owners_of_capped_lists(study: Study, which: FollowList) -> Ints:

@@ -1,16 +1,18 @@
 """Removing accounts from the facts."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from geoloc.arrays import Bools, Ints
+from geoloc.study.aliases import named_by_handles
 from geoloc.study.columns import AMONG, as_list, column_chunks, insert_columns, read_array
 from geoloc.study.erased import NEVER, Erased, digests, times_of
 from geoloc.study.facts import FOREVER, POST_LINK, Notice, OptOut
 from geoloc.study.file import Study
-from geoloc.study.ids import handle_key
-from geoloc.study.merging import HANDLES_AS_IDS, drop_ties, notices, restore_spare_posts
+from geoloc.study.ids import NOBODY, handle_key
+from geoloc.study.merging import drop_ties, notices, restore_spare_posts
 from geoloc.study.profiles import drop_copies
 
 _POSTED_AT = "CAST(coalesce(edited_at, created_at, 0) AS INTEGER)"
@@ -22,7 +24,7 @@ def erase(study: Study, keys: Ints, up_to: Ints) -> None:
     A fact with no time goes too. Nothing is left of an account that has no later facts.
     """
     connection = study.connection
-    keys, up_to = _with_handles(study, keys, up_to)
+    keys, up_to = _with_handles(study, study.accounts(keys), up_to)
     listed, before = [as_list(keys)], connection.total_changes
     remaining = [np.empty(0, np.int64)]
 
@@ -44,9 +46,15 @@ def erase(study: Study, keys: Ints, up_to: Ints) -> None:
     for table in ("home_facts", "guess_facts"):
         connection.execute(f"DELETE FROM {table} WHERE user {AMONG}", listed)
 
-    vanished = [as_list(np.setdiff1d(keys, np.concatenate(remaining)))]
-    for table, column in (("names", "user"), ("follow_lists", "user"), ("handles", "key")):
-        connection.execute(f"DELETE FROM {table} WHERE {column} {AMONG}", vanished)
+    vanished = np.setdiff1d(keys, np.concatenate(remaining))
+    for table, column in (
+        ("names", "user"),
+        ("follow_lists", "user"),
+        ("handles", "key"),
+        ("aliases", "user"),
+    ):
+        connection.execute(f"DELETE FROM {table} WHERE {column} {AMONG}", [as_list(vanished)])
+    _disown_rows(study, vanished)
     # A line too broken to load is too broken to tell whose it is.
     connection.execute("UPDATE rejections SET text = NULL WHERE text NOT NULL")
     if connection.total_changes > before:
@@ -72,9 +80,12 @@ def _with_handles(study: Study, keys: Ints, up_to: Ints) -> tuple[Ints, Ints]:
         add(key, time)
         if key in handles:
             add(handle_key(handles[key]), time)
-    for user, handle in study.connection.execute(HANDLES_AS_IDS):
+    for user, handle in named_by_handles(study):
         if (time := latest.get(handle_key(handle), NEVER)) != NEVER:
             add(user, time)
+    for alias, user in study.connection.execute("SELECT alias, user FROM aliases"):
+        if user in latest:
+            add(alias, latest[user])
     pairs = np.array(sorted(latest.items()), np.int64).reshape(-1, 2)
     return pairs[:, 0].copy(), pairs[:, 1].copy()
 
@@ -91,6 +102,17 @@ def _unlink_posts(study: Study, goes: Callable[[Ints, Ints], Bools]) -> None:
             own = slice(ends[at] - sizes[at], ends[at])
             changed.append((links[own][~cut[own]].tobytes() or None, rows[at]))
     study.connection.executemany("UPDATE post_facts SET links = ? WHERE row = ?", changed)
+
+
+def _disown_rows(study: Study, keys: Ints) -> None:
+    """The tables' rows that were theirs are now nobody's."""
+    for (row,) in study.connection.execute("SELECT rowid FROM blocks WHERE row_users NOT NULL").fetchall():
+        blobs = study.connection.execute("SELECT row_users, row_hashes FROM blocks WHERE rowid = ?", (row,))
+        users, hashes = (np.frombuffer(blob, np.int64).copy() for blob in blobs.fetchone())
+        if (theirs := np.isin(users, keys)).any():
+            users[theirs], hashes[theirs] = NOBODY, 0
+            update = "UPDATE blocks SET row_users = ?, row_hashes = ? WHERE rowid = ?"
+            study.connection.execute(update, (users.tobytes(), hashes.tobytes(), row))
 
 
 def _remember(study: Study, keys: Ints, up_to: Ints) -> None:
@@ -112,8 +134,10 @@ def _remember(study: Study, keys: Ints, up_to: Ints) -> None:
 
 def _mask_paths(study: Study) -> None:
     connection = study.connection
-    connection.create_function("masked", 1, Erased.of(connection).masked)
+    connection.create_function("masked", 1, cache(Erased.of(connection).masked))
     connection.execute("UPDATE inputs SET path = masked(path), relative_path = masked(relative_path)")
+    for table in ("blocks", "rejections"):
+        connection.execute(f"UPDATE {table} SET member = masked(member) WHERE member <> ''")
     each = "json_set(value, '$.path', masked(json_extract(value, '$.path')))"
     listing = f"SELECT json_group_array({each}) FROM json_each(inputs)"
     connection.execute(f"UPDATE runs SET inputs = ({listing}) WHERE command = 'etl'")

@@ -4,6 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from geoloc.arrays import Ints
+
 FOREVER = 1 << 53
 """Later than any record."""
 _AFTER_ANY_DATE = 1 << 41
@@ -22,7 +24,7 @@ TIE = np.dtype(
         ("seen_at", "<u4"),
     ]
 )
-"""A follow or an imported edge. `record` is the key that a deletion notice would name, or `NO_RECORD`."""
+"""A follow or an imported edge. `record` is a follow's key in a deletion, or the hash of an edge's row."""
 NO_RECORD = -1
 
 PROFILE_TEXTS = ("handle", "location", "bio", "time_zone", "url_ending")
@@ -46,7 +48,7 @@ Copies with the same `digest` are the same. The reverse need not hold.
 """
 
 
-def undated_rank(input_: int) -> int:
+def undated_rank(input_: Ints) -> Ints:
     """A table with no dates outranks every dated record, and the tables that were loaded before it."""
     return _AFTER_ANY_DATE + input_
 

@@ -125,15 +125,21 @@ class Study:
                 self.connection.execute("INSERT INTO arrays VALUES (?, ?, ?, ?)", row)
 
     def user_ids(self, keys: Ints) -> np.ndarray:
-        """The id of each key, as an array of `str` objects."""
+        """The id of each key, as an array of `str` objects, with None for a key that is nobody's."""
         keys = np.asarray(keys)
         query = f"SELECT user, name FROM names WHERE user {AMONG}"
         names = dict(self.connection.execute(query, (as_list(keys[keys < 0]),)))
-        return np.array([str(key) if key >= 0 else names[key] for key in keys.tolist()], object)
+        return np.array([str(key) if key >= 0 else names.get(key) for key in keys.tolist()], object)
 
     def user_keys(self, ids: Iterable[str]) -> Ints:
         """The key of each id, whether or not the study holds that user."""
-        return keys_of(list(ids))
+        return self.accounts(keys_of(list(ids)))
+
+    def accounts(self, keys: Ints) -> Ints:
+        """The keys, with the account's own in place of each alias."""
+        hashed = keys[keys < 0] if self.value("SELECT 1 FROM aliases") else ()
+        known = dict(self.connection.execute(f"SELECT * FROM aliases WHERE alias {AMONG}", [as_list(hashed)]))
+        return np.array([known.get(key, key) for key in keys.tolist()], np.int64) if known else keys
 
     def replace_rows(self, table: str, frame: "pd.DataFrame") -> None:
         with self.transaction():

@@ -5,6 +5,7 @@ A plain decimal below 2^63 is its own key. Any other id gets a negative hash, an
 
 from collections.abc import Sequence
 from itertools import compress
+from math import isnan
 from typing import cast
 
 import numpy as np
@@ -15,6 +16,10 @@ from geoloc.arrays import Ints
 UNNAMED_PREFIX = "\0"
 """Starts what stands in for an id that a record lacks. It is hashed like an id, but never stored."""
 HANDLE_PREFIX = UNNAMED_PREFIX + "@"
+NOBODY = -1
+"""In place of an account's key."""
+HANDLE = r"(\w+(?:(?:[.-]\w+)*@\w+(?:[.-]\w+)+|(?:[.-]\w+)*\.bsky\.social)?)"
+"""What follows the sign in @name, Mastodon's @name@host or Bluesky's @name.bsky.social."""
 
 _LIMIT = 1 << 63
 
@@ -49,6 +54,11 @@ def _keys_of_digits(texts: Sequence[str]) -> Ints:
         if keys.max() < _LIMIT:
             return keys.view(np.int64)
     return np.fromiter(map(key_of, texts), np.int64, len(texts))
+
+
+def unnamed_id(user: str | None, time: float, lat: float, lon: float, text: str | None) -> str:
+    """Of a post that has none. Equal posts of one second are copies of one. NaN is for what is missing."""
+    return f"{UNNAMED_PREFIX}{user}\0{'' if isnan(time) else int(time)}\0{lat}\0{lon}\0{text or np.nan}"
 
 
 def handle_id(handle: str) -> str:

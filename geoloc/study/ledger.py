@@ -4,6 +4,9 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from geoloc.arrays import Ints
 from geoloc.study.file import Study
 
 COUNTS = ("loaded", "notices", "blank", "rejected", "bad_records")
@@ -59,6 +62,9 @@ class Entry:
     """None where the block is as it was when last loaded."""
     continued: bool = False
     """The tally is of lines added since then."""
+    row_users: Ints | None = None
+    row_hashes: Ints | None = None
+    """For each row of a table: its user's key or `NOBODY`, and a hash of its cells."""
 
 
 def remove_block(study: Study, *key: int | str) -> None:
@@ -85,6 +91,7 @@ def record(study: Study, entry: Entry, tally: Tally) -> None:
     total.add(tally)
     counts = [getattr(total, name) for name in (*COUNTS, "usable")]
     row = (*key, entry.bytes, entry.hash, entry.problem, *counts, json.dumps(total.details, sort_keys=True))
+    row += tuple(None if each is None else each.tobytes() for each in (entry.row_users, entry.row_hashes))
     connection.execute(f"REPLACE INTO blocks VALUES ({', '.join('?' * len(row))})", row)
 
 
@@ -102,6 +109,27 @@ def all_blocks(study: Study, input_: int) -> list[tuple[str, int, str | None, st
     """The member, number, hash and problem of each, and how many of its lines were usable."""
     query = "SELECT member, block, hash, problem, usable FROM blocks WHERE input = ? ORDER BY member, block"
     return study.connection.execute(query, (input_,)).fetchall()
+
+
+def row_users(study: Study, *key: int | str) -> tuple[str, Ints] | None:
+    """Of a table's block, after its hash."""
+    query = f"SELECT hash, row_users FROM blocks WHERE {_BLOCK} AND row_users NOT NULL"
+    return next(
+        ((hash_, np.frombuffer(keys, np.int64)) for hash_, keys in study.connection.execute(query, key)), None
+    )
+
+
+def row_hashes(study: Study, input_: int) -> tuple[Ints, int]:
+    """Those that are known, and how many rows and records the input has."""
+    query = "SELECT ifnull(row_hashes, x''), loaded + rejected FROM blocks WHERE input = ?"
+    blocks = study.connection.execute(query, (input_,)).fetchall()
+    hashes = np.frombuffer(b"".join(blob for blob, _ in blocks), np.int64)
+    return hashes, max(len(hashes), sum(count for _, count in blocks))
+
+
+def has_records(study: Study, input_: int) -> bool:
+    """Whether it holds a dump, as an archive may beside its tables."""
+    return bool(study.value("SELECT 1 FROM blocks WHERE input = ? AND usable AND row_users IS NULL", input_))
 
 
 def rejections_by_reason(study: Study) -> dict[str, int]:

@@ -58,23 +58,14 @@ def _subjects(kind: Notice) -> str:
     return f"SELECT subject FROM notices WHERE kind = {kind}"
 
 
-HANDLES_AS_IDS = """SELECT user, lower(handle) AS handle FROM names CROSS JOIN profiles USING (user)
-    WHERE lower(name) = lower(handle)"""
-"""A table with no ids makes an account of each handle. Another input may know that account by its id."""
-
-
 def mark_protected(study: Study) -> None:
-    """By the records that the filters left out, and by the same account under another id."""
+    """By the records that the filters left out, which may have known the account by an alias."""
     study.connection.execute(
-        f"""UPDATE profiles SET protected = 1, protected_at = up_to FROM notices
-        WHERE kind = {Notice.PROTECT_USER} AND user = subject AND up_to >= ifnull(protected_at, 0)"""
+        f"""UPDATE profiles SET protected = 1, protected_at = up_to
+        FROM notices LEFT JOIN aliases ON alias = subject
+        WHERE kind = {Notice.PROTECT_USER} AND profiles.user = ifnull(aliases.user, subject)
+            AND up_to >= ifnull(protected_at, 0)"""
     )
-    if study.value(HANDLES_AS_IDS):
-        study.connection.execute(
-            f"""UPDATE profiles SET protected = 1 WHERE lower(handle) IN (
-                SELECT lower(handle) FROM profiles WHERE protected
-                INTERSECT SELECT handle FROM ({HANDLES_AS_IDS}))"""
-        )
 
 
 def apply_edits(study: Study) -> None:
@@ -125,9 +116,8 @@ def apply_geotag_removals(study: Study) -> None:
         )
 
 
-def drop_ties(study: Study, unwanted: Callable[[np.ndarray], Bools], only_input: int | None = None) -> None:
-    query = "SELECT rowid FROM tie_facts WHERE input = ifnull(?, input)"
-    for (row,) in study.connection.execute(query, (only_input,)).fetchall():
+def drop_ties(study: Study, unwanted: Callable[[np.ndarray], Bools]) -> None:
+    for (row,) in study.connection.execute("SELECT rowid FROM tie_facts").fetchall():
         ties = np.frombuffer(study.value("SELECT ties FROM tie_facts WHERE rowid = ?", row), TIE)
         if (dropped := unwanted(ties)).any():
             update = "UPDATE tie_facts SET ties = ? WHERE rowid = ?"
@@ -145,21 +135,30 @@ _GREATEST_ROW_NUMBER = 10_000_000
 _TABLES = "(SELECT input FROM inputs WHERE is_table)"
 
 # `name` tells apart two posts whose ids happen to share a key. The last line of the order only breaks ties.
-# A table's small ids may be its own row numbers, so between two tables they alone do not make a repeat.
+# A table's small ids may be its own row numbers, so among tables they alone do not make a repeat.
 _BEATEN_COPIES = f"""
-    SELECT row, from_another_table AS spare FROM (
-        SELECT row, input, row_number() OVER best AS rank,
-            input <> first_value(input) OVER best AND first_value(input) OVER best IN {_TABLES}
-                AS from_another_table,
-            post BETWEEN 0 AND {_GREATEST_ROW_NUMBER}
-                AND (user IS NOT first_value(user) OVER best OR text IS NOT first_value(text) OVER best)
-                AS may_be_another_post
-        FROM post_facts WHERE row {AMONG}
-        WINDOW best AS (PARTITION BY post, name ORDER BY
-            user IS NULL, edited_at DESC, length(text) DESC, text, geo_kind DESC, place IS NULL,
+    SELECT row, spare FROM (
+        SELECT row, row_number() OVER best AS rank,
+            input <> first_value(input) OVER best AND first_value(input) OVER best IN {_TABLES} AS spare
+        FROM (
+            SELECT *, post BETWEEN 0 AND {_GREATEST_ROW_NUMBER}
+                AND min(input IN {_TABLES}) OVER (PARTITION BY post) AS is_row_number
+            FROM post_facts WHERE row {AMONG})
+        WINDOW best AS (PARTITION BY post, name, iif(is_row_number, json_array(user, created_at, text), 0)
+            ORDER BY user IS NULL, edited_at DESC, length(text) DESC, text, geo_kind DESC, place IS NULL,
             created_at IS NULL, length(links) DESC,
             user, created_at, lat, lon, place, lang, links, row ROWS UNBOUNDED PRECEDING)
-    ) WHERE rank > 1 AND NOT (may_be_another_post AND from_another_table AND input IN {_TABLES})"""
+    ) WHERE rank > 1"""
+
+
+def number_equal_rows(study: Study) -> None:
+    """A table's equal rows with neither an id nor a time are separate posts, so each gets the next key."""
+    study.connection.execute(
+        f"""UPDATE post_facts SET post = post + earlier FROM (
+            SELECT row AS own, row_number() OVER (PARTITION BY input, post ORDER BY row) - 1 AS earlier
+            FROM post_facts WHERE post < 0 AND name IS NULL AND created_at IS NULL AND input IN {_TABLES}
+        ) WHERE row = own AND earlier"""
+    )
 
 
 def drop_repeated_posts(study: Study) -> None:

@@ -72,6 +72,7 @@ def version_3(db: Database) -> None:
     _run(db, "version_3_guesses.sql")
     _run(db, "version_3_codes.sql")
     _run(db, "version_3_post_places.sql")
+    _run(db, "version_3_rows.sql")
     _list_region_codes(db)
     db.execute("PRAGMA user_version = 3")
 

@@ -5,7 +5,7 @@ Every post brings a copy of its author's profile, so most copies lose. They are 
 """
 
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
 from typing import Any
@@ -23,6 +23,7 @@ from geoloc.study.facts import (
     PROFILE_NUMBERS,
     PROFILE_TEXTS,
     UNDATED,
+    Notice,
     undated_rank,
 )
 
@@ -70,11 +71,33 @@ def drop_copies(connection: sqlite3.Connection, unwanted: Callable[[int, np.ndar
             _upsert(connection, [_selected(connection, part, theirs)])
 
 
-def copies_by_input(
-    connection: sqlite3.Connection, inputs: Collection[int]
-) -> Iterator[tuple[int, np.ndarray]]:
-    listed = ", ".join(map(str, inputs))
-    return ((part.input, part.copies) for part in _parts(connection, f"input IN ({listed})"))
+def move_copies(connection: sqlite3.Connection, users: Ints, accounts: Callable[[Ints], Ints]) -> None:
+    """Make what was said of these users a part of their `accounts`' profiles."""
+    for part in _parts(connection):
+        if (theirs := np.isin(part.copies["user"], users)).any():
+            copies = part.copies.copy()
+            copies["user"][theirs] = accounts(copies["user"][theirs])
+            update = "UPDATE profile_facts SET merged = 0, copies = ? WHERE rowid = ?"
+            connection.execute(update, (copies.tobytes(), part.row))
+    connection.execute(f"DELETE FROM profiles WHERE user {AMONG}", [as_list(users)])
+    merge_profiles(connection)
+
+
+def keep_protection(connection: sqlite3.Connection, old: int, new: int) -> None:
+    """What a table's old version marked as protected stays so, unless the new one speaks of that."""
+    was, now = (
+        np.concatenate(
+            [np.empty(0, PROFILE_COPY), *(part.copies for part in _parts(connection, f"input = {each}"))]
+        )
+        for each in (old, new)
+    )
+    kept = was[(was["protected"] > 0) & ~np.isin(was["user"], now["user"][~np.isnan(now["protected"])])]
+    notices = {"kind": [Notice.PROTECT_USER] * len(kept), "subject": kept["user"]}
+    insert_columns(
+        connection,
+        "new_notices",
+        notices | {"up_to": np.where(kept["seen_at"] == UNDATED, FOREVER, kept["seen_at"])},
+    )
 
 
 def _parts(connection: sqlite3.Connection, where: str = "true") -> Iterator[_Part]:
@@ -140,7 +163,7 @@ def _upsert(connection: sqlite3.Connection, selected: list[_Copies]) -> None:
     order = np.argsort(copies["user"])
     copies, inputs = copies[order], inputs[order]
     undated = copies["seen_at"] == UNDATED
-    ranks = dict.fromkeys(PROFILE_FIELDS, np.where(undated, undated_rank(inputs), copies["seen_at"]))  # type: ignore[arg-type]
+    ranks = dict.fromkeys(PROFILE_FIELDS, np.where(undated, undated_rank(inputs), copies["seen_at"]))
     # Without a date, a claim that an account is protected always holds, and a denial never overrules one.
     ranks["protected"] = np.where(undated, np.where(copies["protected"] > 0, FOREVER, 0), copies["seen_at"])
 

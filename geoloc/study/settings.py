@@ -38,6 +38,8 @@ class _Setting(Generic[Value]):
 class Settings:
     salt = _Setting(str, "")
     """A secret of this study alone, in hexadecimal."""
+    name_salt = _Setting(str, "")
+    """For the hashes of display names that serve as ids."""
     revision = _Setting(int, 0)
     """Goes up whenever the facts change."""
     unfinished = _Setting(bool, False)

@@ -1,8 +1,7 @@
 """Tables in and out, whatever they hold.
 
-In: `opening` inflates and decodes a file, `kinds` tells what it holds, and `header` finds where a text's rows
-start. `delimited`, `records` and `typed` each give a `Chunk` of cells, which `values` and `times` turn into
-ids, numbers and times. `reading` joins these for a table that fits in memory. Out: `writing` and `rendering`.
+In: `reading` turns a block of a file into a `chunk` of cells, with `header` and `delimited` for text.
+`columns` finds a column by its names, and `values` and `times` read its cells. Out: `writing`.
 
 The readers are imported on first use, because pandas is slow to import.
 """

@@ -1,81 +1,90 @@
 """The parts of a table as CSV, TSV, JSON lines or Parquet."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
+import msgspec
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geoloc.tables.chunk import distinct
-from geoloc.tables.values import cell_text
+from geoloc.files.typed import as_array, as_table
+from geoloc.tables.columns import distinct
+from geoloc.tables.values import Text, matches, spelled
 
-_PLAIN_NUMBER = r"-\d+(\.\d+)?([eE][-+]?\d+)?"
+_PLAIN_NUMBER = r"^-\d+(\.\d+)?([eE][-+]?\d+)?$"
 """It runs nothing, and as an id or a longitude it must stay as it is."""
 
 
-def as_lines(frames: Iterable[pd.DataFrame], format: str, formula: str) -> Iterator[str]:
+def as_lines(frames: Iterable[pd.DataFrame], format: str, formula: str) -> Iterator[bytes]:
     separator = "\t" if format == "tsv" else ","
     for number, frame in enumerate(frames):
         if format != "jsonl" and not number:
             yield _delimited(pd.DataFrame([list(map(str, frame.columns))], dtype="str"), separator, formula)
-        if len(frame):
-            yield _json_lines(frame) if format == "jsonl" else _delimited(frame, separator, formula)
+        yield _json_lines(frame) if format == "jsonl" else _delimited(frame, separator, formula)
 
 
-def _json_lines(frame: pd.DataFrame) -> str:
-    frame = frame.set_axis(distinct(map(str, frame.columns)), axis="columns")
-    # Beside a gap, pandas would write whole numbers as floats, and so round long ids.
-    gappy = {name: object for name, cells in frame.items() if cells.dtype.kind in "iu" and cells.hasnans}
-    return str(
-        frame.astype(gappy).to_json(orient="records", lines=True, force_ascii=False, date_format="iso")
+def _json_lines(frame: pd.DataFrame) -> bytes:
+    def plain(value: Any) -> Any:
+        is_time = isinstance(value, pd.Timestamp | pd.Timedelta)
+        return value.isoformat() if is_time else value.tolist() if hasattr(value, "tolist") else str(value)
+
+    names = distinct(map(str, frame.columns))
+    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+    return msgspec.json.Encoder(enc_hook=plain).encode_lines(
+        [dict(zip(names, row, strict=True)) for row in rows]
     )
 
 
-def _delimited(frame: pd.DataFrame, separator: str, formula: str) -> str:
-    """As `DataFrame.to_csv` gives it, which is several times slower."""
-    columns = [_cells(cells, separator, formula, frame.shape[1] == 1) for _, cells in frame.items()]
-    rows = pc.binary_join_element_wise(*columns, pa.scalar(separator, pa.large_string()))
-    return "\n".join([*rows.to_pylist(), ""])
+def _delimited(frame: pd.DataFrame, separator: str, formula: str) -> bytes:
+    """Arrow joins the cells. Its own CSV writer would put quotes round every text, and so change them all."""
+    columns = [_cells(cells, separator, formula) for _, cells in frame.items()]
+    if len(columns) == 1:  # An empty line would be no row.
+        columns = [pc.replace_substring_regex(columns[0].fill_null(""), "^$", '""')]
+    columns[-1] = _joined("", columns[-1], "\n")
+    rows = _joined(separator, *columns)
+    return rows.buffers()[2].to_pybytes()[: pc.sum(pc.binary_length(rows)).as_py()] if len(rows) else b""
 
 
-def _cells(cells: pd.Series, separator: str, formula: str, is_alone: bool) -> pa.Array:
-    text = (cell_text(cells) if _holds_objects(cells) else cells.astype("str")).fillna("")
-    if cells.dtype.kind in "OU":
-        risky = text.str.match(formula)
-        if risky.any():
-            text = text.mask(risky & ~text.str.fullmatch(_PLAIN_NUMBER), "'" + text)
-    quoted = text.str.contains(f'["\n\r{separator}]')
-    if is_alone:  # An empty line would be no row.
-        quoted |= text == ""
-    if quoted.any():
-        text = text.mask(quoted, '"' + text.str.replace('"', '""', regex=False) + '"')
-    return pa.array(text, pa.large_string())
-
-
-def _holds_objects(cells: pd.Series) -> bool:
-    return cells.dtype == object or (
-        isinstance(cells.dtype, pd.ArrowDtype) and pa.types.is_nested(cells.dtype.pyarrow_dtype)
+def _cells(cells: pd.Series, separator: str, formula: str) -> Text:
+    """As pandas spells them."""
+    if cells.dtype.kind in "iuf":
+        text = spelled(as_array(cells).cast(pa.string()))
+        return (
+            _changed(text, r"^-?\d+$", lambda whole: _joined("", whole, ".0"))
+            if cells.dtype.kind == "f"
+            else text
+        )
+    text = spelled(cells.astype("str") if cells.dtype.kind in "bM" else cells)
+    text = _changed(
+        text,
+        f"^(?:{formula})",
+        lambda risky: pc.if_else(matches(risky, _PLAIN_NUMBER), risky, _joined("", "'", risky)),
     )
+    return _changed(
+        text, f'["\n\r{separator}]', lambda raw: _joined("", '"', pc.replace_substring(raw, '"', '""'), '"')
+    )
+
+
+def _changed(text: Text, pattern: str, change: Callable[[Text], Text]) -> Text:
+    chosen = matches(text, pattern) if text.null_count < len(text) else np.zeros(0, bool)
+    return pc.replace_with_mask(text, pa.array(chosen), change(text.filter(chosen))) if chosen.any() else text
+
+
+def _joined(separator: str, *texts: Text | str) -> Text:
+    return pc.binary_join_element_wise(*texts, separator, null_handling="replace")
 
 
 def write_parquet(frames: Iterable[pd.DataFrame], path: Path) -> None:
-    """A column of Python objects becomes text, because one part need not show the types in the others."""
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetWriter
 
-    def as_table(frame: pd.DataFrame) -> pa.Table:
-        frame = frame.set_axis(distinct(map(str, frame.columns)), axis="columns")
-        texts = {name: cell_text(cells) for name, cells in frame.items() if cells.dtype == object}
-        frame = pd.DataFrame({**frame, **texts})
-        schema = pa.Schema.from_pandas(frame, preserve_index=False).remove_metadata()
-        # pandas notes each column's type in the file, and cannot read back its own name for one of Arrow's.
-        of_arrow = [name for name, cells in frame.items() if isinstance(cells.dtype, pd.ArrowDtype)]
-        plain = {name: object for name in of_arrow if frame[name].dtype.kind not in "iub"}
-        return pa.Table.from_pandas(frame.astype(plain), schema, preserve_index=False)
-
-    tables = map(as_table, frames)
-    first = next(tables)
-    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
-        for table in chain([first], tables):
+    frames = (frame.set_axis(distinct(map(str, frame)), axis="columns") for frame in frames)
+    first = as_table(frame := next(frames))
+    # With its note of these types, pandas reads whole numbers beside a gap without making them floats.
+    noted = pa.Schema.from_pandas(frame.select_dtypes("integer"), preserve_index=False).metadata
+    with ParquetWriter(path, first.schema.with_metadata(noted)) as writer:
+        for table in chain([first], map(as_table, frames)):
             writer.write_table(table.cast(first.schema))

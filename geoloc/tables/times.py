@@ -1,110 +1,101 @@
-"""Dates and times, however spelled, into Unix seconds."""
+"""Dates and times into Unix seconds, by a stated list of formats. A time without a zone is in UTC."""
 
-import warnings
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache, partial
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geoloc.tables.chunk import Refusal
-from geoloc.tables.values import as_numbers, as_text
+from geoloc.arrays import Floats
+from geoloc.tables.values import Text, as_numbers, extracted, matches, numbers_by, without
 
-_YEAR_LAST = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b"
-_TWITTER = "%a %b %d %H:%M:%S %z %Y"
-_SPREADSHEET_1970 = 25_569
 DAY_SECONDS = 86_400
-_ZONES = {"EST": "-0500", "EDT": "-0400", "CDT": "-0500", "MST": "-0700", "MDT": "-0600", "PST": "-0800"}
-_ZONES |= {"PDT": "-0700", "CET": "+0100", "CEST": "+0200", "JST": "+0900", "KST": "+0900", "WIB": "+0700"}
+YEAR_LAST = r"^\W?(\d\d?)[-/.](\d\d?)[-/.](?:\d{4}|\d\d)\b"
+"""Such a date may have its day or its month first."""
+
+_DATES = ("%Y %m %d", "%b %d %Y", "%d %b %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
+"""Whatever stands between the parts. A month's name counts by its first three letters."""
+_PART_OF_A_DATE = re.compile(r"\d+|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE)
+_CLOCK = re.compile(
+    r"(?<![\d:])(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?:\s*([ap])\.?m\b\.?)?"
+    r"(?:\s*(?:UTC|GMT)?\s*([-+])(\d\d?):?(\d\d)?\b|\s*((?-i:[A-Z]{1,4}))\b)?(?:\s*\(.*\))?",
+    re.IGNORECASE,
+)
+_ZONE_HOURS = {None: 0, "Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
+_ZONE_HOURS |= {"PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9, "KST": 9, "WIB": 7}
 """Names that stand for one zone only, unlike CST and IST."""
+_NUMBER = r"^\d+([.,]\d+)?([eE]\+?\d+)?$"
+_SPREADSHEET_1970 = 25_569
 _YEAR_2100 = 4_102_444_800
+_WRITTEN_BY_PROGRAMS: tuple[Callable[[Text], pa.Array], ...] = (
+    lambda text: text.cast(pa.timestamp("us", "UTC")),
+    lambda text: text.cast(pa.timestamp("us")),
+    lambda text: pc.strptime(text, "%a %b %d %H:%M:%S +0000 %Y", "us"),
+)
 
 
-class TimeReader:
-    """Reads some rows of a column. Times without a zone are UTC.
-
-    Where its own dates do not show whether 03/04 is in March, it asks `day_first_elsewhere`.
-    """
-
-    def __init__(self, day_first_elsewhere: Callable[[], bool | None]) -> None:
-        self._day_first_elsewhere = day_first_elsewhere
-
-    def seconds(self, cells: pd.Series) -> pd.Series:
-        """Floats, with NaN where a cell is not a time."""
-        if cells.dtype.kind == "M":
-            return _seconds(pd.to_datetime(cells, utc=True))
-        text = as_text(cells).dropna()
-        seconds = _in_one_form(text)
-        seconds = (self._in_any_form(text) if seconds is None else seconds).reindex(cells.index)
-        return np.floor(seconds.where(seconds.between(0, _YEAR_2100)))
-
-    def _in_any_form(self, text: pd.Series) -> pd.Series:
-        numeric = text.str.fullmatch(r"\d+([.,]\d+)?([eE]\+?\d+)?")
-        parts = [_from_numbers(as_numbers(text[numeric]))]
-        text = text[~numeric].str.replace(" · ", " ", regex=False)  # as X's web site shows a time
-        for zone, offset in _ZONES.items():
-            text = text.str.replace(f" {zone}", f" {offset}", regex=False)
-        year_last = text.str.match(_YEAR_LAST)
-        if year_last.any():
-            text = text.mask(year_last, self._year_first(text[year_last]))
-        for format in ("ISO8601", _TWITTER, "mixed"):
-            if format == "mixed":  # it would make a date of "May" or "10:30"
-                text = text[text.str.contains(r"\d{4}|\d[- ][A-Za-z]{3}[- ]\d\d")]
-            with warnings.catch_warnings(action="ignore"):
-                found = _seconds(pd.to_datetime(text, format=format, utc=True, errors="coerce")).dropna()
-            parts.append(found)
-            text = text.drop(found.index)
-        return pd.concat(parts)
-
-    def _year_first(self, text: pd.Series) -> pd.Series:
-        day_first = day_comes_first(text)
-        if day_first is None and (day_first := self._day_first_elsewhere()) is None:
-            raise Refusal(
-                f"the date {text.iloc[0]} could have its day or its month first, so write the dates year "
-                "first, as in 2024-01-31, or load it without them by --field created_at=",
-                int(text.index[0]),
-            )
-        text = text.str.replace(_YEAR_LAST, r"\4-\3-\1" if day_first else r"\4-\1-\3", regex=True)
-        text = text.str.replace(r"^(\d\d-)", r"20\1", regex=True)
-        # A thirteenth month is a bad row, which a forgiving parser would turn round.
-        return text.where(text.str.match(r"\d{4}-(0?[1-9]|1[0-2])-"))
-
-
-def _in_one_form(text: pd.Series) -> pd.Series | None:
-    """The quick way, for a column that a program wrote: all in ISO 8601, or all as X spells a time."""
-    strings = pa.array(text, pa.large_string())
-    forms: tuple[Callable[[], pa.Array], ...] = (
-        lambda: strings.cast(pa.timestamp("us", "UTC")),
-        lambda: strings.cast(pa.timestamp("us")),
-        lambda: pc.strptime(strings, _TWITTER.replace("%z", "+0000"), "us"),
-    )
-    for read in forms:
+def as_times(text: Text, day_first: bool = True) -> Floats:
+    """NaN where a cell is not a time."""
+    numbers = text.cast(pa.string()).drop_null()[:1]
+    for read in () if matches(numbers, _NUMBER).any() else _WRITTEN_BY_PROGRAMS:
         with suppress(pa.ArrowInvalid):
-            return pd.Series(read().cast(pa.int64()).to_numpy() // 1_000_000, text.index, "float64")
-    return None
+            read(text.drop_null()[:1])  # Arrow is slow to fail on a whole column.
+            seconds = np.array(pc.divide(read(text).cast(pa.int64()), 1_000_000), float)
+            break
+    else:
+        is_number = matches(text, _NUMBER)
+        written = numbers_by(without(text, is_number), partial(_seconds, day_first=day_first))
+        seconds = np.where(is_number, _of_numbers(as_numbers(without(text, ~is_number))), written)
+    return np.floor(np.where((seconds >= 0) & (seconds <= _YEAR_2100), seconds, np.nan))
 
 
-def day_comes_first(text: pd.Series) -> bool | None:
-    parts = text.str.extract(_YEAR_LAST).dropna()
-    days = ((parts[0].astype(int) > 12) | (parts[1] == ".")).sum()
-    months = (parts[2].astype(int) > 12).sum()
+def day_comes_first(text: Text) -> bool | None:
+    """None if no date shows it."""
+    text = text.filter(matches(text, YEAR_LAST))
+    first, second = (as_numbers(extracted(text, pattern)) for pattern in (r"(\d+)", r"\d\D(\d+)"))
+    days, months = ((first > 12) | matches(text, r"^\W?\d+\.")).sum(), (second > 12).sum()
     return None if days == months else bool(days > months)
 
 
-def _from_numbers(numbers: pd.Series) -> pd.Series:
+def _seconds(text: str, day_first: bool) -> float | None:
+    if not (clock := _CLOCK.search(text)):
+        return _midnight(text, day_first)
+    hour, minute, second, half, sign, hours_off, minutes_off, zone = clock.groups()
+    midnight = _midnight(f"{text[: clock.start()]} {text[clock.end() :]}".strip(), day_first)
+    if midnight is None or zone not in _ZONE_HOURS or int(hour) > 24 or int(minute) > 59:
+        return None
+    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+    ahead = (
+        int(f"{sign}1") * (60 * int(hours_off) + int(minutes_off or 0)) if sign else 60 * _ZONE_HOURS[zone]
+    )
+    return midnight + 60 * (60 * hours + int(minute) - ahead) + int(second or 0)
+
+
+@lru_cache(1 << 14)
+def _midnight(date: str, day_first: bool) -> float | None:
+    parts = " ".join(_PART_OF_A_DATE.findall(date)) if len(date) < 50 else ""
+    order = "%d %m" if day_first else "%m %d"
+    for format in (f"{order} %Y", f"{order} %y") if re.match(YEAR_LAST, date) else _DATES:
+        with suppress(ValueError):
+            return datetime.strptime(parts, format).replace(tzinfo=UTC).timestamp()
+    return None
+
+
+def _of_numbers(numbers: Floats) -> Floats:
     """Spreadsheet days, 20240131, 20240131120000, and Unix time in seconds or any finer unit."""
-    seconds = numbers.where(numbers >= 1e8)
+    seconds = np.where(numbers >= 1e8, numbers, np.nan)
     for _ in ("milli", "micro", "nano"):
-        seconds = seconds.mask(seconds >= 1e11, seconds / 1000)
-    days = numbers.between(_SPREADSHEET_1970, 80_000)
-    seconds = seconds.mask(days, ((numbers - _SPREADSHEET_1970) * DAY_SECONDS).round())
+        seconds[seconds >= 1e11] /= 1000
+    days = (numbers >= _SPREADSHEET_1970) & (numbers <= 80_000)
+    seconds[days] = ((numbers[days] - _SPREADSHEET_1970) * DAY_SECONDS).round()
     for scale, format in ((1e4, "%Y%m%d"), (1e10, "%Y%m%d%H%M%S")):
-        digits = numbers[numbers.between(1970 * scale, 2100 * scale)].astype("int64").astype("str")
-        seconds.loc[digits.index] = _seconds(pd.to_datetime(digits, format=format, utc=True, errors="coerce"))
+        dates = (numbers >= 1970 * scale) & (numbers <= 2100 * scale)
+        digits = pa.array(numbers[dates].astype(np.int64)).cast(pa.string())
+        seconds[dates] = np.array(
+            pc.strptime(digits, format, "s", error_is_null=True).cast(pa.int64()), float
+        )
     return seconds
-
-
-def _seconds(times: pd.Series) -> pd.Series:
-    return (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() // 1

@@ -1,21 +1,31 @@
-"""Cells into ids, numbers and flags. Each function keeps the index, which holds line numbers."""
+"""Cells into text, ids, numbers and flags.
 
-import ast
+Text is an Arrow array, with null for an empty cell. Arrow reads what a program wrote. The cells that people
+typed or that tools respelled go to a plain function, once for each distinct value.
+"""
+
 import re
+import unicodedata
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeAlias
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geoloc.tables.chunk import Refusal
+from geoloc.arrays import Bools, Floats, Ints
+from geoloc.errors import Refusal
+from geoloc.files.json_text import parsed
+from geoloc.files.typed import as_array, text_of
 
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "\\n", "-", "–", "—", ".", "?")
-_MISSING_ID = ("", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N", "n/a", "None", "null")
+Text: TypeAlias = pa.Array
+Cells: TypeAlias = pa.Array | pa.ChunkedArray | pd.Series | list[Any]
+
+_MISSING = ("na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "\\n", "-", "–", "—", ".", "?")
+_MISSING_ID = ("NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N", "n/a", "None", "null")
 _SPREADSHEET_ERRORS = ("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
 # A spreadsheet saves TRUE and FALSE in its user's language.
 _YES = """1 1.0 1,0 true t yes y protected private locked wahr vrai verdadero verdadeiro vero waar sant
@@ -23,131 +33,127 @@ _YES = """1 1.0 1,0 true t yes y protected private locked wahr vrai verdadero ve
 _NO = """0 0.0 0,0 false f no n public unprotected falsch faux falso onwaar falskt usann falsk epätosi fałsz
     nepravda hamis yanliş yanlış ложь nein non não nao nee nej ✗ ✘ ☐"""
 _FLAGS = {**dict.fromkeys(_YES.split(), 1.0), **dict.fromkeys(_NO.split(), 0.0)}
-_FLOATING_ID = r"\d([.,]\d+[eE]\+?|[eE]\+)\d\d?|\d{16,}[.,]0+"
+_FLOATING_ID = r"^(\d([.,]\d+[eE]\+?|[eE]\+)\d\d?|\d{16,}[.,]0+)$"
+# 12.0 is from a column of numbers with gaps; ="12" and '12 are how spreadsheets are told to keep text; and
+# b'ann' is a name that Python encoded before it wrote it.
+_WRAPPED_ID = r"""^(?:(-?\d+)\.0|="(.*)"|'(\d+|[-+=@].*)|b'(@?\w+)')$"""
+_AN_OBJECT = r"""(?s)^(\{\s*(["'].*)?\}|\[.*\])$"""
 _UNUSUAL_PROSE = "^b['\"]|<U\\+|[\u00a0\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
 """Text that was respelled, or that has a no-break space or a loose accent."""
-_EMPTY, _NO_TEXT = pa.array(["", None], pa.large_string())
-_FALSE = pa.scalar(False)
 _R_ESCAPE = re.compile(r"<U\+(00(?:0[0-9A-F]|10)[0-9A-F]{4}|(?!D[89A-F])[0-9A-F]{4})>")
-_DEGREES = r"([-−+]?\d+(?:[.,]\d+)?(?:[eE]-\d+)?(?:\s*°)?(?:\s*[NSEW]\b)?)"
-_LONGEST_PAIR = 200
-_PAIR = rf"^[^\d]*?{_DEGREES}['\"]?\s*[,;/|\s]\s*['\"]?{_DEGREES}[^\d]*$"
-_as_json = msgspec.json.Encoder(
-    enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
-)
+_THOUSANDS = r"^[1-9]\d{0,2}([,.' \x{a0}\x{202f}]\d{3})+$"
+_TYPED_NUMBER = re.compile(r"'?(\()?([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*°?\s*([-)SWNEKkM]?)")
+_UNITS = {"-": -1, ")": -1, "S": -1, "W": -1, "K": 1e3, "k": 1e3, "M": 1e6}
+_DEGREES = r"[-−+]?\d+(?:[.,]\d+)?(?:[eE]-\d+)?(?:\s*°)?(?:\s*[NSEW]\b)?"
+_PAIR = rf"^\D*?(?P<first>{_DEGREES})['\"]?\s*[,;/|\s]\s*['\"]?(?P<second>{_DEGREES})\D*$"
 
 
-def as_text(cells: pd.Series) -> pd.Series:
-    """Text with no space around it. An empty cell is missing."""
-    if cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.StringDtype):
-        cells = cell_text(cells)
-    text = pc.utf8_trim_whitespace(_strings(cells))
-    return _series(pc.if_else(pc.equal(text, _EMPTY), _NO_TEXT, text), cells.index)
+def spelled(cells: Cells) -> Text:
+    """Cells of any type as text."""
+    if isinstance(cells, list):
+        return pa.array(list(map(text_of, cells)), pa.string())
+    cells = as_array(cells) if isinstance(cells, pd.Series) else cells
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    if cells.type == pa.float32():  # From 2^24 on it shows digits that it has not kept.
+        return spelled([f"{cell:E}" if cell and cell >= 2**24 else cell for cell in _floats(cells)])
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return cells.cast(pa.string())
+    return spelled(cells.to_pylist())
 
 
-def _strings(cells: pd.Series) -> pa.Array:
-    return pa.array(cells.astype("str"), pa.large_string())
+def _floats(cells: pa.Array) -> list[float | None]:
+    return cells.cast(pa.string()).cast(pa.float64()).to_pylist()  # type: ignore[no-any-return]
 
 
-def _series(strings: pa.Array, index: pd.Index) -> pd.Series:
-    return pd.Series(pd.array(strings, "str"), index)
+def as_text(cells: Cells) -> Text:
+    """With no space around it."""
+    text = pc.utf8_trim_whitespace(spelled(cells))
+    return without(text, pc.equal(text, ""))
 
 
-def matches(text: pd.Series, pattern: str) -> pd.Series:
-    """Whether each text holds the pattern, in RE2's syntax. pandas would often match them one by one."""
-    found = pc.match_substring_regex(_strings(text), pattern).fill_null(_FALSE)
-    return pd.Series(found.to_numpy(zero_copy_only=False), text.index)
+def without(text: Text, unwanted: Bools | pa.Array) -> Text:
+    return pc.if_else(unwanted, None, text) if pc.any(unwanted).as_py() else text
 
 
-def as_list(cells: pd.Series) -> list[Any]:
-    """With None for what is missing."""
-    values: list[Any] = cells.to_numpy(object, na_value=None).tolist()
-    return values
+def to_mask(flags: pa.Array) -> Bools:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
 
 
-def cell_text(cells: pd.Series) -> pd.Series:
-    """Python's objects as text, with lists and dictionaries in JSON's spelling."""
-    given = zip(cells.tolist(), cells.isna().tolist(), strict=True)
-    return pd.Series([None if missing else _text_of(cell) for cell, missing in given], cells.index, "str")
+def is_given(text: Text) -> Bools:
+    return to_mask(text.is_valid())
 
 
-def _text_of(cell: object) -> str:
-    if isinstance(cell, dict | list | tuple | np.ndarray):
-        with suppress(TypeError, ValueError, RecursionError):
-            cell = _as_json.encode(cell)
-    if isinstance(cell, bytes):
-        return cell.decode(errors="replace")
-    text = str(cell)
-    # Half an emoji, which a Python string can hold, cannot be stored.
-    return text if text.isascii() else text.encode(errors="replace").decode()
+def is_among(text: Text, words: Sequence[str]) -> Bools:
+    return to_mask(pc.is_in(text, pa.array(words, pa.string())))
 
 
-def as_prose(cells: pd.Series) -> pd.Series:
-    """Text with composed accents and ordinary spaces, whichever program saved it."""
-    text = as_text(cells)
-    unusual = matches(text, _UNUSUAL_PROSE)
-    if unusual.any():
-        plain = text[unusual].map(_respelled_text).str.normalize("NFC").str.replace("\u00a0", " ")
-        text = text.mask(unusual, plain)
-    return text
+def matches(cells: Cells, pattern: str) -> Bools:
+    """Whether each cell holds the pattern, in RE2's syntax."""
+    return to_mask(pc.match_substring_regex(spelled(cells), pattern))
 
 
-def _respelled_text(text: str) -> str:
-    """Python writes text that was encoded as b'caf\\xc3\\xa9', and R on Windows writes caf<U+00E9>."""
-    if text.startswith(("b'", 'b"')) and text[-1] == text[1] and text.isascii():
-        with suppress(ValueError, SyntaxError, AttributeError, MemoryError, RecursionError):
-            return str(ast.literal_eval(text).decode(errors="replace"))
-    return _R_ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
+def extracted(text: Text, pattern: str) -> Text:
+    """What the pattern's one group matches."""
+    named = re.sub(r"(?<!\\)\((?!\?)", "(?P<value>", pattern, count=1)
+    return as_text(pc.extract_regex(text, named).flatten()[0])
 
 
-def is_missing(cells: pd.Series) -> pd.Series:
+def mapped(text: Text, function: Callable[[str], Any], kind: pa.DataType | None = None) -> pa.Array:
+    """The function's value, by default a text, for each cell that is not empty."""
+    coded = text.dictionary_encode()
+    return pa.array(list(map(function, coded.dictionary.to_pylist())), kind or pa.string()).take(
+        coded.indices
+    )
+
+
+def numbers_by(text: Text, function: Callable[[str], float | None]) -> Floats:
+    return np.array(mapped(text, function, pa.float64()))
+
+
+def mended(text: Text, pattern: str, mend: Callable[[str], str | None]) -> Text:
+    """Those cells that hold the pattern."""
+    odd = matches(text, pattern)
+    return pc.replace_with_mask(text, pa.array(odd), mapped(text.filter(odd), mend)) if odd.any() else text
+
+
+def is_missing(cells: Cells) -> Bools:
     """Whether each cell is empty, or one of the marks that programs write for no value."""
-    if cells.dtype.kind != "O":
-        return cells.isna()
-    return as_text(cells).fillna("").str.lower().isin(_MISSING)
+    text = as_text(cells)
+    return ~is_given(text) | is_among(pc.ascii_lower(text), _MISSING)
 
 
-def as_ids(cells: pd.Series, *, drop_rounded: bool = False) -> pd.Series:
-    """Ids as text. An object or a list is no id, and one that has lost digits is refused or dropped."""
-    if cells.dtype == np.float32:
-        cells = cells.map(lambda cell: f"{cell:.0f}" if cell < 2**24 else f"{cell:e}", na_action="ignore")
-    ids = as_text(cells)
-    is_odd = ids.notna() & ~matches(ids, r"^\d+$")
-    if not is_odd.any():
-        return ids
-    odd = ids[is_odd]
-    foreign = odd[~odd.str.isascii()]
-    if len(foreign):  # Accents come composed or not, and digits in full width.
-        digits = foreign.str.isdecimal()
-        odd.loc[foreign.index] = as_prose(foreign).mask(digits, foreign.str.normalize("NFKC"))
-    floating = odd[matches(odd, f"^({_FLOATING_ID})$")]
-    if len(floating):
-        whole = floating.map(_whole_id).astype("str")
-        if whole.hasnans and not drop_rounded:
-            line = whole.isna().idxmax()
-            raise Refusal(
-                f"the id {floating[line]} was rounded by a spreadsheet or by floating point and has lost "
-                "digits, so export the table again with its ids as text",
-                int(line),
-            )
-        odd.loc[floating.index] = whole
-    # 12.0 is from a column of numbers with gaps; ="12" and '12 are how spreadsheets are told to keep text;
-    # and b'ann' is a name that Python encoded before it wrote it.
-    wrapped = odd[matches(odd, r"""^(-?\d+\.0|=".*"|'(\d+|[-+=@].*)|b'\w+')$""")]
-    if len(wrapped):
-        odd.loc[wrapped.index] = wrapped.str.replace(r"""^="|["']$|^b?'|\.0$""", "", regex=True)
-    is_object = matches(odd, r"""(?s)^(\{\s*(["'].*)?\}|\[.*\])$""")
-    return ids.mask(is_odd, odd.mask(is_object | odd.isin(_MISSING_ID + _SPREADSHEET_ERRORS)))
+def as_prose(text: Text) -> Text:
+    """With composed accents and ordinary spaces, whichever program saved it."""
+    return mended(text, _UNUSUAL_PROSE, _prose)
 
 
-def has_rounded_ids(cells: pd.Series) -> bool:
-    """Also where a spreadsheet shows every digit, but has made zeros of those after the fifteenth."""
-    try:
-        ids = as_ids(cells).dropna()
-    except Refusal:
-        return True
-    long = ids[ids.str.fullmatch(r"\d{18,19}")]
-    return long.nunique() > 2 and bool(long.str.endswith("000").all())
+def _prose(text: str) -> str:
+    """Python writes text that was encoded as b'caf\\xc3\\xa9', and R on Windows writes caf<U+00E9>."""
+    if text.startswith(("b'", 'b"')) and isinstance(encoded := parsed(text), bytes):
+        text = encoded.decode(errors="replace")
+    text = _R_ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
+def as_ids(text: Text, lines: Ints | None = None) -> Text:
+    """An object or a list is no id. Nor is one that has lost digits, which with `lines` is refused."""
+    if pc.all(pc.ascii_is_decimal(text), min_count=0).as_py():
+        return text
+    ids = mended(text, _FLOATING_ID, _whole_id)
+    if lines is not None and ids.null_count > text.null_count:
+        at = int(np.argmax(is_given(text) & ~is_given(ids)))
+        raise Refusal(
+            f"the id {text[at]} was rounded by a spreadsheet or by floating point and has lost digits, so "
+            "export the table again with its ids as text",
+            int(lines[at]),
+        )
+    # Accents come composed or not, and digits in full width.
+    ids = mended(
+        ids, r"[^\x00-\x7f]", lambda id_: unicodedata.normalize("NFKC" if id_.isdecimal() else "NFC", id_)
+    )
+    ids = as_text(pc.replace_substring_regex(ids, _WRAPPED_ID, r"\1\2\3\4"))
+    return without(ids, matches(ids, _AN_OBJECT) | is_among(ids, _MISSING_ID + _SPREADSHEET_ERRORS))
 
 
 def _whole_id(text: str) -> str | None:
@@ -158,46 +164,42 @@ def _whole_id(text: str) -> str | None:
     return str(int(number)) if is_exact else None
 
 
-def as_numbers(cells: pd.Series, *, whole: bool = False) -> pd.Series:
+def has_rounded_ids(text: Text) -> bool:
+    """Also where every digit is shown, but those after the fifteenth have become zeros."""
+    long = text.filter(matches(text, r"^\d{18,19}$")).unique()
+    lost_digits = mended(text, _FLOATING_ID, _whole_id).null_count > text.null_count
+    return lost_digits or (len(long) > 2 and bool(matches(long, "000$").all()))
+
+
+def as_numbers(cells: Cells, *, whole: bool = False) -> Floats:
     """Finite floats, and NaN for the rest. In `whole` numbers 1,234 and 1.234 are thousands."""
-    if cells.dtype.kind in "iufb":
-        numbers = cells.astype("float64")
-    else:
-        text = as_text(cells)
-        if whole and matches(text, r"\D").any():
-            grouped = text.str.fullmatch("[1-9]\\d{0,2}([,.' \u00a0\u202f]\\d{3})+")
-            text = text.mask(grouped, text[grouped].str.replace(r"\D", "", regex=True))
-        try:
-            numbers = text.astype("float64[pyarrow]").astype("float64")
-        except ValueError:
-            numbers = pd.to_numeric(text, errors="coerce").astype("float64")
-            typed = text[numbers.isna()].dropna()
-            numbers.loc[typed.index] = pd.to_numeric(_respelled(typed), errors="coerce").astype("float64")
-            if whole:  # as a web page shows them
-                short = typed.str.extract(r"^(\d+(?:\.\d+)?) ?([KkM])$").dropna()
-                unit = np.where(short[1] == "M", 1e6, 1e3)
-                numbers.loc[short.index] = (short[0].astype(float) * unit).round()
-    return numbers.where(np.isfinite(numbers))
-
-
-def _respelled(text: pd.Series) -> pd.Series:
-    """Numbers as people write them, in the spelling of programs."""
-    text = text.str.normalize("NFKC").str.replace("[−–]", "-", regex=True).str.replace(",", ".")
-    text = text.str.replace(r"^'|\s*°", "", regex=True)
-    for negative in (r"^\(([\d.]+)\)$", r"^([\d.]+)\s*[-SW]$"):
-        text = text.str.replace(negative, r"-\1", regex=True)
-    return text.str.replace(r"^([\d.]+)\s*[NE]$", r"\1", regex=True)
-
-
-def as_pairs(cells: pd.Series) -> pd.DataFrame:
-    """The two numbers, in columns 0 and 1, of cells such as `[53.8, -1.55]` and `POINT (-1.55 53.8)`."""
     text = as_text(cells)
-    pairs = text[text.str.len() <= _LONGEST_PAIR].str.extract(_PAIR)
-    return pd.DataFrame({at: as_numbers(pairs[at]) for at in (0, 1)}).reindex(cells.index)
+    if whole:
+        text = mended(text, _THOUSANDS, lambda digits: re.sub(r"\D", "", digits))
+    try:
+        numbers = np.array(text.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        numbers = numbers_by(text, _number)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def as_flags(cells: pd.Series) -> pd.Series:
+def _number(text: str) -> float | None:
+    """Such as -87,25, 87.25° W, (87.25) and 1.2K."""
+    plain = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").replace(",", ".")
+    with suppress(ValueError):
+        if typed := _TYPED_NUMBER.fullmatch(plain):
+            number, unit = float(typed[2]), _UNITS.get(typed[3], 1)
+            return -abs(number) if unit < 0 else round(number * unit) if unit > 1 else number
+    return None
+
+
+def as_pairs(text: Text) -> tuple[Floats, Floats]:
+    """The two numbers of cells such as `[53.8, -1.55]` and `POINT (-1.55 53.8)`."""
+    first, second = pc.extract_regex(text, _PAIR).flatten()
+    return as_numbers(first), as_numbers(second)
+
+
+def as_flags(cells: Cells) -> Floats:
     """1 for yes, 0 for no, and NaN for the rest."""
-    words = pc.index_in(pc.utf8_lower(_strings(as_text(cells))), pa.array(list(_FLAGS), pa.large_string()))
-    flags = np.array([*_FLAGS.values(), np.nan])
-    return pd.Series(flags[words.fill_null(-1).to_numpy()], cells.index)
+    words = pc.index_in(pc.utf8_lower(as_text(cells)), pa.array(list(_FLAGS)))
+    return np.array(pa.array(list(_FLAGS.values())).take(words))

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import secrets
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,20 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from geoloc.errors import InputError, UsageError
+from geoloc.files.temporary import temporary_folder
 from geoloc.progress import progress
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMATS = {
-    "": "csv",
-    ".csv": "csv",
-    ".txt": "csv",
-    ".tsv": "tsv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".parquet": "parquet",
-}
+FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".parquet": "parquet"}
+FORMATS |= {".jsonl": "jsonl", ".ndjson": "jsonl"}
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _ROWS_AT_ONCE = 50_000
 FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r]"
@@ -54,22 +47,20 @@ def check_writable(
 @contextmanager
 def replacing(path: str | Path, *, private: bool = False) -> Iterator[Path]:
     """Yield a file to fill, which takes the place of `path` only if the block succeeds."""
-    path = Path(path)
+    path, draft = Path(path), None
     if path.exists() and not path.is_file():  # a pipe or a device, which must not be replaced
         yield path
         return
-    target = path.resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}{path.suffix.lower()}")
     try:
-        draft.touch(0o600 if private else 0o666, exist_ok=False)
-        yield draft
-        draft.replace(target)
+        with temporary_folder(path.resolve().parent) as folder:
+            draft = folder / f"draft{path.suffix.lower()}"
+            draft.touch(0o600 if private else 0o666)
+            yield draft
+            draft.replace(path.resolve())
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or error.filename == str(draft):
+        if draft is None or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise InputError(f"Cannot write {path}: {os.strerror(error.errno or 0).lower()}.") from error
         raise
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_table(
@@ -90,7 +81,7 @@ def write_table(
 
 
 def write_parts(
-    frames: "Iterable[pd.DataFrame]",
+    parts: "Iterable[pd.DataFrame]",
     path: str | Path | None,
     format: str | None = None,
     *,
@@ -108,16 +99,16 @@ def write_parts(
     if path is None or str(path) == "-":
         if format == "parquet":
             raise UsageError("Parquet cannot be printed: name a file to write.")
-        sys.stdout.writelines(as_lines(frames, format or "csv", formula))
+        sys.stdout.writelines(str(lines, "utf-8") for lines in as_lines(parts, format or "csv", formula))
         return
     check_writable(path, format)
     format = format or _format_of(Path(path))
     with replacing(path, private=private) as draft:
         if format == "parquet":
-            write_parquet(frames, draft)
+            write_parquet(parts, draft)
         else:
-            with xopen(draft, "wt", threads=0, encoding="utf-8", newline="") as file:
-                file.writelines(as_lines(frames, format, formula))
+            with xopen(draft, "wb", threads=0) as file:
+                file.writelines(as_lines(parts, format, formula))
 
 
 def _format_of(path: Path) -> str:

@@ -13,7 +13,7 @@ import pytest
 
 import geoloc
 from geoloc.errors import InputError, UsageError
-from geoloc.etl.read import blocks
+from geoloc.files import typed
 from tests.etl.made_up import lines, tweet, user
 from tests.studies import query
 
@@ -77,7 +77,7 @@ def test_every_row_comes_back_unchanged_with_its_place(cli):
 
 
 def test_a_dataframe_keeps_its_index_and_types_across_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_ROWS", 2)
+    monkeypatch.setattr(typed, "BLOCK_ROWS", 2)
     frame = pd.DataFrame(
         {
             "wer": [1, 2, 1],
@@ -180,9 +180,9 @@ def test_the_temporary_study_goes_even_when_the_command_is_killed():
     code = """
 import time
 import zipfile
-from geoloc.study.temporary import temporary_study
-with temporary_study() as path:
-    path.touch()
+from geoloc.files.temporary import temporary_folder
+with temporary_folder() as folder:
+    (folder / 'study.db').touch()
     print(flush=True)
     time.sleep(60)
 """
@@ -206,3 +206,9 @@ def test_other_formats(out):
     else:
         rows = pd.read_parquet(out).to_dict("records")
     assert (len(rows), rows[0]["label"], rows[0]["home_county"]) == (7, "007", "48453")
+
+
+def test_a_second_run_without_its_fields_gives_each_row_its_own_authors_place():
+    Path("a.csv").write_text("user_id,wer,text,wo\n2,1,hi,Austin TX\n1,2,ho,Denver CO\n")
+    geoloc.locate("a.csv", db="study.db", fields={"user_id": "wer", "location": "wo"})
+    assert geoloc.locate("a.csv", db="study.db")["home_town"].tolist() == ["Austin", "Denver"]

@@ -1,8 +1,6 @@
 import pytest
 
-from geoloc.etl.load import coordinator as dumps
-from geoloc.etl.read import blocks
-from geoloc.etl.read import files as sources
+from geoloc.files import blocks
 from tests.etl.made_up import Study
 
 
@@ -14,6 +12,4 @@ def study(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a file of some kilobytes a large one, for loads in this process."""
-    for module in (blocks, sources):
-        monkeypatch.setattr(module, "BLOCK_BYTES", 2000)
-    monkeypatch.setattr(dumps, "_BYTES_A_TASK", 500)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2000)

@@ -1,6 +1,7 @@
 """The public views that version 0.2 made of each fixture. A row changes only with a line in the changelog."""
 
 import json
+import re
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -18,15 +19,24 @@ COLUMNS = {
 
 
 def views(db):
-    return {
-        view: sorted(map(list, query(db, f"select {columns} from {view}")), key=repr)
-        for view, columns in COLUMNS.items()
-    }
+    return _comparable(
+        {view: query(db, f"select {columns} from {view}") for view, columns in COLUMNS.items()}
+    )
+
+
+def _comparable(views):
+    """Since then, a display name's hash has got a salt, and a post with neither id nor time another key."""
+
+    def masked(row):
+        changed = r"^name-\w+|^content-\w+" if row[2:3] in ([None], (None,)) else r"^name-\w+"
+        return [re.sub(changed, "hash", cell) if isinstance(cell, str) else cell for cell in row]
+
+    return views and {view: sorted(map(masked, rows), key=repr) for view, rows in views.items()}
 
 
 def released_views(options, path):
     """None for a file that the release refused."""
-    return _snapshots().get(" ".join([*options, path.relative_to(FIXTURES).as_posix()]))
+    return _comparable(_snapshots().get(" ".join([*options, path.relative_to(FIXTURES).as_posix()])))
 
 
 @cache

@@ -5,7 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geoloc.etl.tables.matching import rows_with_users
+from geoloc.etl.rows import roles
+from geoloc.etl.tables.fields import Reading
+from geoloc.etl.tables.flat_json import trial_batch
+from geoloc.etl.tables.reading import tables_in
+from geoloc.files.inputs import find_inputs
 from geoloc.pseudonyms import pseudonyms
 from geoloc.reporting.rows.identifiers import Pseudonymiser
 
@@ -31,6 +35,15 @@ def table():
             "extra": "",
         }
     )
+
+
+def rows_with_users(given):
+    """As `locate` hands them on, without the cost of a study."""
+    for part in tables_in(find_inputs([given])[0], Reading()):
+        rows = part.rows(part.plan, trial_batch())
+        cells = given.copy() if isinstance(given, pd.DataFrame) else part.chunk.frame().fillna("")
+        cells.attrs = roles(part)
+        yield cells, part.users(rows).to_pandas().where(rows.good).set_axis(cells.index)
 
 
 def hidden(source, keep_text=True):
@@ -108,11 +121,11 @@ POINTS = ["{}", "-{}", "iPhone: {},-{}", "POINT ({} {})", "[{}, {}]", "{}N {}W"]
 )
 def test_nothing_planted_in_any_column_comes_through(planted):
     cells = table()
-    roles = next(rows_with_users(cells))[0].attrs
+    attrs = next(rows_with_users(cells))[0].attrs
     for (written, _), column, rows, around in planted:
         # A whole column of numbers that is read as the time is Unix time.
         cells.loc[slice(0, 14) if column == "created_at" else rows, column] = around.format(written)
-    cells.attrs = roles
+    cells.attrs = attrs
     cells.loc[3, "screen_name"] = "zqddx"
     users = cells["user_id"]
     shown = Pseudonymiser([(cells, users)], KEY, True).hide(cells, users).to_csv().lower()

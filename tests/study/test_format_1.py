@@ -60,7 +60,7 @@ def test_loading_again_fills_in_what_was_not_stored_and_counts_nothing_twice():
 
 def test_a_table_that_was_corrected_since_replaces_what_it_gave():
     Path("edges.csv").write_text("source,target,kind,count\n1001,1004,mention,50\nann,1001,follow,1\n")
-    geoloc.load(db="study.db", edges="edges.csv")
+    geoloc.load(db="study.db", edges="edges.csv", replace=True)
     # Fifty from the table, and one from a post.
     assert query("study.db", "select count from edges where (source_id, target_id) = ('1001', '1004')") == [
         (51,)

@@ -54,3 +54,16 @@ def test_a_load_that_was_cut_short_is_finished():
     geoloc.load(db="unfinished.db")
     geoloc.load("posts.jsonl", "table.csv", db="new.db")
     assert tables("unfinished.db") == tables("new.db")
+
+
+def test_its_tables_come_back_located_with_the_fields_that_they_had():
+    posts = query("study.db", "select count(*) from posts")
+    located = geoloc.locate("beitraege.csv", "names.csv", db="study.db")
+    assert located["home_country"].tolist() == ["DE"] * 4 + ["GB", "US"]
+    assert query("study.db", "select count(*) from posts") == posts
+    assert query("study.db", "select count(*) from users where user_id like 'name-%'") == [(2,)]
+
+
+def test_rows_that_may_hold_a_forgotten_user_are_not_read_again():
+    with pytest.raises(geoloc.GeolocError, match="use a new study"):
+        geoloc.locate("anonymous.csv", db="study.db")

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geoloc.errors import InputError
+from geoloc.files.blocks import row_end
 from geoloc.tables import read_ids, read_table
-from geoloc.tables.kinds import row_end
 
 PLAIN = 'id,location\n007,"Austin, TX"\n8,NA\n'
 ROWS = [["007", "Austin, TX"], ["8", "NA"]]
@@ -121,10 +121,10 @@ def test_a_workbook_and_a_named_index(tmp_path):
         ("", "is empty"),
         ("id,place\n1,a\n", "no column location: its columns are 'id', 'place'"),
         ("location,location\na,b\n", "two columns named"),
-        ("id,location\n1,a\n2,b,c\n3,d\n", "line 3 cannot be read: too many cells"),
+        ("id,location\n1,a\n2,b,c\n3,d\n", "line 3: it cannot be read: too many cells"),
         ("id,location\n1,São\n".encode("latin-1"), "not UTF-8 text.*--encoding"),
         (gzip.compress(PLAIN.encode())[:-12], "is truncated"),
-        (b"PK\x03\x04rest", "a zip archive"),
+        (b"PK\x03\x04rest", "is truncated"),
         (b"PAR1 and no more", "damaged Parquet"),
     ],
 )

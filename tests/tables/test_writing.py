@@ -10,7 +10,7 @@ import pytest
 
 from geoloc.errors import GeolocError
 from geoloc.tables import check_writable, read_ids, read_table, replacing, write_parts, write_table
-from geoloc.tables.typed import as_chunk
+from geoloc.tables.chunk import Chunk
 
 FORMULAS = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", " =1"]
 
@@ -45,7 +45,7 @@ def test_parts_with_arrows_types_are_read_back_by_pandas(tmp_path):
     table = pa.table(
         {"id": [1300000000000000001, None], "tags": [["a"], None], "day": [date(2020, 1, 2), None]}
     )
-    frame = as_chunk(table).frame
+    frame = Chunk(table, [1, 2], 2).frame()
     write_parts([frame[:1], frame[1:]], tmp_path / "t.parquet")
     back = pd.read_parquet(tmp_path / "t.parquet")
     assert (back["id"][0], list(back["tags"][0]), back["day"][0]) == (

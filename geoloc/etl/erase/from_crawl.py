@@ -14,11 +14,11 @@ import msgspec
 from xopen import xopen
 
 from geoloc.errors import InputError
+from geoloc.files.streams import open_bytes
 from geoloc.progress import progress
 from geoloc.records import bluesky, mastodon, x
 from geoloc.records.decoding import decode, decoder
 from geoloc.schemas.envelope import RAW_FOLDER
-from geoloc.tables.opening import open_bytes
 
 _OWN_ID_KEYS = ("id", "did", "uri", "url")
 """Where an object of any platform says what it is."""

@@ -24,7 +24,6 @@ from geoloc.etl.formats.base import (
 from geoloc.records import bluesky
 from geoloc.records.bluesky import AccountState, Commit, Entry, PostView, Record, Response, uri_parts
 from geoloc.records.profiles import url_ending
-from geoloc.schemas.corpus import EdgeKind
 from geoloc.study.facts import FollowList, Notice, OptOut
 from geoloc.study.ids import UNNAMED_PREFIX, key_of
 
@@ -101,9 +100,7 @@ def _add_record(
             Profile(did, location=location, bio=record.description or "", url_ending=ending), seen_at
         )
     elif collection == bluesky.FOLLOW and isinstance(subject, str):
-        batch.ties(
-            [did], [subject], EdgeKind.FOLLOW, 1, key_of(uri), seen_at or seconds(record.createdAt) or 0
-        )
+        batch.follow(did, subject, seen_at or seconds(record.createdAt) or 0, key_of(uri))
     elif (
         collection == bluesky.REPOST
         and isinstance(subject, bluesky.Reference)

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import DecodeError, Raw, Struct, ValidationError
 
+from geoloc.errors import Refusal
 from geoloc.etl.batch import Batch
 from geoloc.etl.formats import FORMATS, respellings
 from geoloc.etl.formats.base import (
@@ -23,14 +24,14 @@ from geoloc.etl.formats.base import (
 )
 from geoloc.etl.formats.companions import with_companion
 from geoloc.etl.formats.x_requests import with_request
-from geoloc.etl.read.documents import TOO_LONG, values
+from geoloc.files.json_text import TOO_LONG, values
 from geoloc.records.decoding import decode_items, decode_keys, decode_valid
 from geoloc.schemas.envelope import ENVELOPE_VERSION, Envelope
 from geoloc.study.ledger import Tally
-from geoloc.tables.opening import PastLimit
 
 MAX_BARREN_LINES = 100_000
 """So many lines in a row without a record end an input."""
+_BARREN = f"has {MAX_BARREN_LINES:,} lines in a row without a record, so no more of it was read"
 
 _LATEST_TIME = 1 << 40
 _FAULTS = (ValueError, DecodeError, RecursionError)
@@ -68,7 +69,7 @@ class LineReader:
                 aside = self._record(line, origin)
             except _FAULTS as fault:
                 if number - last_record > MAX_BARREN_LINES:
-                    raise PastLimit(f"has {MAX_BARREN_LINES:,} lines in a row without a record") from None
+                    raise Refusal(_BARREN) from None
                 bad_records.clear()
                 try:
                     aside = self._mended(line, fault, origin)

@@ -3,9 +3,7 @@
 All this is tried only on a record that the format of the one before it could not read.
 """
 
-import ast
 import re
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -14,10 +12,8 @@ from typing import Any
 from msgspec import Raw, json
 
 from geoloc.etl.formats import x_web
+from geoloc.files.json_text import parsed, rows_of_frame
 from geoloc.records.decoding import decode_items, decode_keys, first_byte
-
-MAX_REPR_BYTES = 4 << 20
-"""Python's parser takes about a hundred times a line's size in memory."""
 
 Fields = Mapping[str, Raw]
 Records = Sequence[bytes | Raw]
@@ -37,14 +33,12 @@ _MILLISECONDS_FROM = 1e11
 
 def from_python(line: bytes) -> bytes | None:
     """The JSON of a line that was written with `str` instead of `json.dumps`."""
-    if not _PYTHON_REPR.match(line) or len(line) > MAX_REPR_BYTES:
+    if not _PYTHON_REPR.match(line):
         return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(line.decode().strip())
-        return value if isinstance(value, bytes) else json.encode(value)
-    except (SyntaxError, ValueError, TypeError, MemoryError, OverflowError):
-        raise ValueError("a Python object that holds more than plain values, or is broken") from None
+    if (value := parsed(line.decode())) is not None:
+        with suppress(TypeError, OverflowError):
+            return value if isinstance(value, bytes) else json.encode(value)
+    raise ValueError("a Python object that is broken or too long")
 
 
 def inner_records(raw: bytes, fields: Fields) -> Records | None:
@@ -72,23 +66,12 @@ def _from_wrapper(raw: bytes, fields: Fields) -> Records | None:
 
 
 def _from_data_frame(raw: bytes, fields: Fields) -> Records | None:
-    """pandas' `to_json`, by columns (its default), by index or split."""
-    if fields.keys() == {"columns", "index", "data"}:
-        names = json.decode(fields["columns"], type=list[str])
-        rows = json.decode(fields["data"], type=list[list[Raw]])
-        return [json.encode(dict(zip(names, row, strict=False))) for row in rows]
-    if not fields or any(first_byte(value) != b"{" for value in fields.values()):
+    if fields.keys() != {"columns", "index", "data"} and any(
+        first_byte(each) != b"{" for each in fields.values()
+    ):
         return None
-    if all(map(str.isdigit, fields)):
-        return list(fields.values())
-    columns = {name: decode_keys(cells) for name, cells in fields.items()}
-    if not all(cells and all(map(str.isdigit, cells)) for cells in columns.values()):
-        return None
-    records: dict[str, dict[str, Raw]] = {}
-    for name, cells in columns.items():
-        for index, cell in cells.items():
-            records.setdefault(index, {})[name] = cell
-    return list(map(json.encode, records.values()))
+    rows = rows_of_frame(json.decode(raw))
+    return rows and list(map(json.encode, rows))
 
 
 def _from_web_api(raw: bytes, fields: Fields) -> Records | None:

@@ -20,7 +20,7 @@ from geoloc.etl.formats.base import (
 )
 from geoloc.records.geotags import Geotag, point, ring_place
 from geoloc.records.profiles import url_ending
-from geoloc.records.x import Links, Point, unescaped, web_address
+from geoloc.records.x import Point, Urls, unescaped, web_address
 
 
 class Mention(Struct, gc=False):
@@ -34,7 +34,7 @@ class Entities(Struct, gc=False):
 
 
 class UserEntities(Struct, gc=False):
-    url: Links | None = None
+    url: Urls | None = None
 
 
 class Box(Struct, gc=False):

@@ -6,8 +6,7 @@ Through the pool's pipe, loading 570 MB of gzipped X v1.1 with two workers took 
 import os
 from dataclasses import replace
 
-from geoloc.etl.read.blocks import Block, Span
-from geoloc.etl.read.files import Member
+from geoloc.files.blocks import BLOCK_BYTES, Block, Span
 
 
 class Spool:
@@ -17,7 +16,7 @@ class Spool:
         self._free: list[str] = []
 
     def put(self, block: Block) -> Block:
-        if not (self._wanted and isinstance(block.data, bytes) and block.data):
+        if not (self._wanted and isinstance(block.data, bytes) and len(block.data) > BLOCK_BYTES // 4):
             return block
         if not self._free:
             descriptor = os.memfd_create("geoloc")
@@ -29,9 +28,9 @@ class Spool:
             file.write(block.data)
         return replace(block, data=Span(path, 0, len(block.data)))
 
-    def release(self, content: Member | Block) -> None:
-        if isinstance(content, Block) and isinstance(content.data, Span) and content.data.path in self._files:
-            self._free.append(content.data.path)
+    def release(self, block: Block) -> None:
+        if isinstance(block.data, Span) and block.data.path in self._files:
+            self._free.append(block.data.path)
 
     def close(self) -> None:
         for descriptor in self._files.values():

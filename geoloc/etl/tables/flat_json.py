@@ -1,87 +1,63 @@
 """Telling JSON that is really a table, with a row in each record, from a platform's own JSON."""
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 import msgspec
 import numpy as np
 
+from geoloc.errors import Refusal
 from geoloc.etl.batch import Batch
 from geoloc.etl.filters import Filters
 from geoloc.etl.formats.lines import LineReader
-from geoloc.etl.read.documents import values
-from geoloc.etl.tables import fields
-from geoloc.etl.tables.fields import Reading
-from geoloc.etl.tables.layouts import layouts, spelling
+from geoloc.etl.tables.fields import Reading, names_of
+from geoloc.etl.tables.layouts import PLAIN, layout_of
+from geoloc.files.blocks import Block
+from geoloc.files.json_text import UNREADABLE, values
 from geoloc.study.erased import Erased
-from geoloc.tables.header import key
-from geoloc.tables.opening import PastLimit
+from geoloc.tables.columns import keys_in, plain_names
 
 _A_PAGE = re.compile(rb'\{\s*"(geoloc"\s*:|data"\s*:\s*\[\s*\{)')
-"""A crawl's envelope, of whatever version, or a page of X's API."""
+"""A crawl's envelope, of whatever version, or a page of X's API: the commonest dumps, and slow to try."""
 _RECORDS_TRIED = 20
 _BYTES_TRIED = 1 << 18
 
-
-def _keys(*groups: Mapping[str, tuple[str, ...]]) -> set[str]:
-    return {key(name) for names in groups for field, synonyms in names.items() for name in (field, *synonyms)}
-
-
-_AUTHOR = _keys({name: fields.AUTHOR[name] for name in ("user_id", "handle")}, {"user": fields.LOOSE_AUTHOR})
-_TEXT, _ANY = _keys(fields.TEXT), _keys(fields.NAMES["posts"], fields.EDGE)
+_NAMES = names_of("posts", "edge")
+_ANY, _TEXT = keys_in(*_NAMES.values()), keys_in(_NAMES["text"])
+_AUTHOR = keys_in(_NAMES["user_id"], _NAMES["handle"], plain_names("unsure")["author"])
 # No platform has these beside a post's text.
-_ONLY_IN_TABLES = _keys({name: fields.NAMES["posts"][name] for name in ("location", "lat", "handle")})
-_ONLY_IN_TABLES.add("user")
+_ONLY_IN_TABLES = keys_in(_NAMES["location"], _NAMES["lat"], _NAMES["handle"], ["user"])
 
 
-def is_flat(data: bytes, reading: Reading) -> bool:
-    """By the first records of a block."""
-    if _A_PAGE.match(data):  # The commonest of dumps, and the dearest to look into.
-        return False
+def is_table(block: Block, data: bytes, reading: Reading) -> bool:
+    """JSON is judged by the block's first records."""
+    if block.head or reading.option not in (None, "dump") or _A_PAGE.match(data):
+        return bool(block.head) or reading.option not in (None, "dump")
     named = False
-    for line, record in islice(_records(data[:_BYTES_TRIED]), _RECORDS_TRIED):
-        if not isinstance(record, dict):
-            continue
-        plain = {_key(name) for name, value in record.items() if not isinstance(value, dict | list)}
-        if _has_flat_layout(record) or (plain & _TEXT and plain & _AUTHOR and plain & _ONLY_IN_TABLES):
-            return True
-        if _is_of_a_platform(line):
-            return False
-        named |= bool(reading.fields) or len(_ANY.intersection(map(_key, record))) > 1
+    with suppress(*UNREADABLE, Refusal):  # The last of them is likely to be cut.
+        for line in islice(values([data[:_BYTES_TRIED].decode(errors="replace")]), _RECORDS_TRIED):
+            if not isinstance(record := msgspec.json.decode(line), dict):
+                continue
+            plain = keys_in(name for name, value in record.items() if not isinstance(value, dict | list))
+            inner = (
+                f"{name}.{part}"
+                for name, value in record.items()
+                if isinstance(value, dict)
+                for part in value
+            )
+            layout = layout_of([*record, *inner])
+            has_flat_layout = layout is not PLAIN and not layout.is_platform_json
+            if has_flat_layout or (plain & _TEXT and plain & _AUTHOR and plain & _ONLY_IN_TABLES):
+                return True
+            reader = LineReader(trial_batch())
+            reader.read(line, is_document=True)
+            if reader.tally.usable:
+                return False
+            named |= bool(reading.fields) or len(_ANY & keys_in(record)) > 1
     return named
 
 
-_key = lru_cache(1 << 12)(key)
-
-
-def _records(start: bytes) -> Iterator[tuple[bytes, Any]]:
-    """Until one is broken, as the last of them is likely to be."""
-    try:
-        for value in values([start.decode(errors="replace")]):
-            yield value, msgspec.json.decode(value)
-    except (msgspec.DecodeError, RecursionError, PastLimit):
-        return
-
-
-def _is_of_a_platform(line: bytes) -> bool:
-    reader = LineReader(unstored_batch())
-    reader.read(line, is_document=True)
-    return reader.tally.usable > 0
-
-
-def unstored_batch() -> Batch:
+def trial_batch() -> Batch:
     """For finding out what records or rows would give."""
     return Batch(Filters(), Erased(b"", np.empty(0, np.int64), np.empty(0, np.int64)))
-
-
-def _has_flat_layout(record: dict[str, Any]) -> bool:
-    names = set(map(spelling, record))
-    for name, value in record.items():
-        if isinstance(value, dict):
-            names.update(f"{spelling(name)}.{spelling(part)}" for part in value)
-    return any(
-        not each.is_platform_json and names.issuperset(map(spelling, each.marks)) for each in layouts()
-    )

@@ -3,96 +3,104 @@
 import re
 
 import numpy as np
-import pandas as pd
 
+from geoloc.arrays import Bools, Floats
+from geoloc.errors import Refusal
+from geoloc.etl.facts import Columns
+from geoloc.etl.tables.layouts import PLAIN
 from geoloc.etl.tables.rows import Rows
-from geoloc.etl.tables.swapped import refuse_if_swapped
-from geoloc.records.geotags import Geotag, place
-from geoloc.tables.values import as_list, as_numbers, as_pairs, matches
+from geoloc.places.gazetteer import gazetteer
+from geoloc.places.geometry import miles_between
+from geoloc.records.geotags import TOWN_OR_FINER, place
+from geoloc.tables.values import as_pairs, is_among, is_given, matches, without
 
-_TOWN_OR_FINER = ("city", "neighborhood", "poi")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE]-?\d+)?")
+_INHABITED_LATITUDES = (-60, 80)
+_POINTS_TRIED = 15
+_NEAR_A_TOWN_MILES = 10
 
 
-def points(rows: Rows, *, required: bool) -> pd.DataFrame:
-    """Columns `lat` and `lon`."""
-    lat, lon = (rows.parsed(name, as_numbers, "a number") for name in ("lat", "lon"))
-    for name, (lat_at, lon_at) in {"lon_lat": (1, 0), "lat_lon": (0, 1)}.items():
-        if rows.has(name):
-            cells = rows.read(name)
-            cells = cells[matches(cells, r"\d") & lat.isna()]
-            pairs = as_pairs(cells)
-            rows.reject(
-                pairs.isna().any(axis="columns").reindex(rows.index, fill_value=False),
-                f"{name} is not a point",
-            )
-            lat, lon = lat.fillna(pairs[lat_at]), lon.fillna(pairs[lon_at])
+def points(rows: Rows, *, required: bool) -> tuple[Floats, Floats]:
+    lat, lon = rows.parsed("lat"), rows.parsed("lon")
+    for name, order in (("lon_lat", -1), ("lat_lon", 1)):
+        if (wanted := matches(text := rows.read(name), r"\d") & np.isnan(lat)).any():
+            lat[wanted], lon[wanted] = as_pairs(text.filter(wanted))[::order]
+            rows.reject(wanted & np.isnan(lat + lon), f"{name} is not a point")
     if not rows.plan.layout.marks:  # A tool does not mix them up.
-        refuse_if_swapped(lat[rows.good], lon[rows.good], named=not rows.plan.by_order)
-    rows.reject(lat.isna() != lon.isna(), "only one coordinate")
-    outside, nowhere = (lat.abs() > 90) | (lon.abs() > 180), (lat == 0) & (lon == 0)
+        _refuse_if_swapped(rows, lat, lon)
+    rows.reject(np.isnan(lat) != np.isnan(lon), "only one coordinate")
+    outside, nowhere = (abs(lat) > 90) | (abs(lon) > 180), (lat == 0) & (lon == 0)
     rows.reject(outside, "coordinates are out of range")
     if required:
-        rows.reject(lat.isna(), "no coordinates")
+        rows.reject(np.isnan(lat), "no coordinates")
         rows.reject(nowhere, "(0, 0) is no place")
-    return pd.DataFrame({"lat": lat, "lon": lon}).mask(
-        outside | nowhere | lat.isna() | lon.isna(), axis="index"
-    )
+    unknown = outside | nowhere | np.isnan(lat + lon)
+    lat[unknown] = lon[unknown] = np.nan
+    return lat, lon
 
 
-def geotags(rows: Rows, is_repost: pd.Series, *, required: bool) -> list[Geotag | None]:
-    """For each row. A repost has none, whatever its original has."""
-    tags = points(rows, required=required).assign(
-        exact=True,
-        name=rows.prose("place_name"),
-        country=rows.word("place_country").where(lambda codes: codes.str.len() == 2),
-        kind=rows.word("place_type"),
+def _refuse_if_swapped(rows: Rows, lat: Floats, lon: Floats) -> None:
+    """Columns that a header names are believed wherever people could live at such latitudes."""
+    known = rows.good & ~np.isnan(lat + lon) & ((lat != 0) | (lon != 0))
+    as_given, turned = (
+        known & (north == north.clip(*_INHABITED_LATITUDES)) & (abs(east) <= 180)
+        for north, east in ((lat, lon), (lon, lat))
     )
-    pointed = tags[tags["lat"].notna()]
+    gained, lost = turned & ~as_given, as_given & ~turned
+    # One such row among several is a slip, and costs only itself.
+    impossible = gained.sum() >= max(min(2, known.sum()), 0.05 * known.sum(), 1 + 10 * lost.sum())
+    # In Europe either order is a possible latitude, but Munich turned round is in the sea.
+    doubtful = rows.plan.layout is not PLAIN and turned.sum() > 1 and not lost.any()
+    if impossible or (
+        doubtful
+        and _near_towns(lat[turned], lon[turned]) < 0.4
+        and _near_towns(lon[turned], lat[turned]) > 0.9
+    ):
+        at = np.argmax(gained if impossible else turned)
+        advice = "so put latitude first or name the columns rightly in a header"
+        raise Refusal(
+            f"latitude {lat[at]:g} and longitude {lon[at]:g} look swapped, {advice}", int(rows.lines[at])
+        )
+
+
+def _near_towns(lat: Floats, lon: Floats) -> float:
+    """The share of some of the points."""
+    places, step = gazetteer(), max(1, len(lat) // _POINTS_TRIED)
+    towns = places.nearest(lat := lat[::step], lon := lon[::step])
+    return float(np.mean(miles_between(lat, lon, places.lat[towns], places.lon[towns]) < _NEAR_A_TOWN_MILES))
+
+
+def geotags(rows: Rows, is_repost: Bools) -> Columns:
+    """A repost has none, whatever its original has."""
+    lat, lon = points(rows, required=rows.plan.kind != "posts")
+    names, kinds, countries = rows.prose("place_name"), rows.word("place_type"), rows.word("place_country")
+    countries = without(countries, ~matches(countries, "^..$"))
+    exact, boxed = ~np.isnan(lat), np.isnan(lat)
     nested = any(each.column.lower() == "coordinates.latitude" for each in rows.fields.get("lat", ()))
     if rows.plan.layout.points_may_be_places or nested:
-        pointed = _without_large_places(pointed)
-    else:
-        pointed = pointed.assign(name=None, country=None)
-    parts = [pointed]
+        # A point on a state's box says nothing. A place of no stated type is small if it has a town's name.
+        exact &= ~is_given(names) & ~is_given(kinds)
+        small = exact | is_among(kinds, TOWN_OR_FINER)
+        if (untyped := ~boxed & is_given(names) & ~is_given(kinds)).any():
+            from geoloc.places.tags import tagged_towns
+
+            described = (
+                names.filter(untyped).to_pylist(),
+                countries.fill_null("").filter(untyped).to_pylist(),
+            )
+            small[untyped] = tagged_towns(*described, lat[untyped], lon[untyped]) >= 0
+        lat[~small] = lon[~small] = np.nan
     for field in ("box", "box_by_axis"):
-        if rows.has(field):
-            boxes = rows.read(field)
-            boxed = tags.assign(box=boxes)[tags["lat"].isna() & matches(boxes, r"\d")]
-            parts.append(_centres(boxed, by_axis=field == "box_by_axis"))
-    found: list[Geotag | None] = [None] * len(rows.index)
-    for part in (part[~is_repost[part.index]] for part in parts):
-        own = map(Geotag, *(as_list(part[name]) for name in Geotag.__struct_fields__))
-        for at, geotag in zip(rows.index.get_indexer(part.index).tolist(), own, strict=True):
-            found[at] = geotag
-    return found
-
-
-def _without_large_places(tags: pd.DataFrame) -> pd.DataFrame:
-    """A point on a state's box says nothing. A place of no stated type is small if it has a town's name."""
-    is_place = tags["name"].notna() | tags["kind"].notna()
-    small = ~is_place | tags["kind"].isin(_TOWN_OR_FINER)
-    untyped = tags[is_place & tags["kind"].isna()]
-    if len(untyped):
-        from geoloc.places.tags import tagged_towns
-
-        countries = untyped["country"].fillna("").tolist()
-        small[untyped.index] = (
-            tagged_towns(untyped["name"].tolist(), countries, untyped["lat"], untyped["lon"]) >= 0
-        )
-    return tags.assign(exact=~is_place)[small]
-
-
-def _centres(tags: pd.DataFrame, by_axis: bool) -> pd.DataFrame:
-    described = tags[["box", "kind", "name", "country"]].fillna("")
-    codes, distinct = pd.factorize(
-        pd.Series(list(described.itertuples(index=False, name=None)), dtype=object)
-    )
-    centres = np.full((len(distinct), 2), np.nan)
-    for at, (box, kind, _, _) in enumerate(distinct):
-        if (sides := _sides(box, by_axis)) and (centre := place(kind, *sides)):
-            centres[at] = centre.lat, centre.lon
-    return tags.assign(lat=centres[codes, 0], lon=centres[codes, 1], exact=False).dropna(subset="lat")
+        wanted = np.flatnonzero(boxed & matches(boxes := rows.read(field), r"\d"))
+        for at, box, kind in zip(
+            wanted, boxes.take(wanted).to_pylist(), kinds.take(wanted).to_pylist(), strict=True
+        ):
+            if (sides := _sides(box, field == "box_by_axis")) and (centre := place(kind, *sides)):
+                lat[at], lon[at] = centre.lat, centre.lon
+    lat[is_repost] = lon[is_repost] = np.nan
+    untagged = exact | np.isnan(lat)
+    tags = {"place": without(names, untagged), "place_country": without(countries, untagged)}
+    return {"lat": lat, "lon": lon, "exact": exact, **tags}
 
 
 def _sides(box: str, by_axis: bool) -> tuple[float, float, float, float] | None:

@@ -1,107 +1,122 @@
 """Whom each post of a table mentions, answers, reposts or quotes, with the meaning that raw JSON gives."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from itertools import repeat
-from typing import Any
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-import pandas as pd
-
-from geoloc.etl.facts import Id, Link
+from geoloc.arrays import Bools, Ints
+from geoloc.etl.facts import Links
 from geoloc.etl.tables.rows import Rows
 from geoloc.schemas.corpus import EdgeKind
-from geoloc.tables.values import as_list, matches
+from geoloc.study.ids import HANDLE, NOBODY
+from geoloc.tables.values import Text, as_text, extracted, is_among, is_given, matches, to_mask, without
 
-_MENTION, _REPLY, _REPOST, _QUOTE = (EdgeKind[name].value for name in ("MENTION", "REPLY", "REPOST", "QUOTE"))
-# The sign comes first, so that the search can skip to it. It is no mention inside an address or a link.
-_SIGN = r"@(?<![\w/]@)"
-_HANDLE = re.compile(_SIGN + r"(\w+(?:(?:[.-]\w+)*@\w+(?:[.-]\w+)+|(?:[.-]\w+)*\.bsky\.social)?)", re.ASCII)
-"""@name, Mastodon's @name@host or Bluesky's @name.bsky.social."""
-_DOMAIN = re.compile(_SIGN + r"(\w+(?:[.-]\w+)+)", re.ASCII)
+_DOMAIN = r"(\w+(?:[.-]\w+)+)"
 """On Bluesky any domain is a handle."""
 _MANUAL_REPOST = r"^RT @\w+:"
-_NOBODY = ("0", "0.0", "-1", "-1.0", "False", "FALSE", "false", "-", "N/A", "null", "[]")
-"""What tools write where a post points to no account."""
-_LISTED_ID = r"""[^\s,;|"'\[\]()]+"""
+_NO_ACCOUNT = ("0", "0.0", "-1", "-1.0", "False", "FALSE", "false", "-", "N/A", "null", "[]")
+"""What tools write where a post points to none."""
 
 
-def mentions(text: str, id_of_handle: Callable[[str], Id]) -> list[Link]:
-    named = _HANDLE.findall(text.replace("＠", "@"))
-    return [(target, _MENTION) for target in dict.fromkeys(map(id_of_handle, named))]
-
-
-def reposts(rows: Rows, text: pd.Series) -> pd.Series:
+def reposts(rows: Rows, text: Text) -> Bools:
     """Which rows are reposts. Only where no column says whom a row reposts does "RT @name:" say so."""
-    marked = (rows.flags("is_repost") == 1) & (rows.word("is_repost") != "-1")
-    if rows.has("repost_of_id", "repost_of_handle"):
-        return marked | _someone(rows.word("repost_of_id")).notna() | _handles(rows, "repost_of").notna()
-    return marked if rows.plan.kind == "geotext" else marked | matches(text, _MANUAL_REPOST)
+    if rows.fields.keys() & {"repost_of_id", "repost_of_handle"}:
+        return _is_marked(rows, "is_repost") | _names_someone(rows, "repost_of")
+    return _is_marked(rows, "is_repost") | matches(text, _MANUAL_REPOST)
 
 
-def _someone(accounts: pd.Series) -> pd.Series:
-    return accounts.mask(accounts.isin(_NOBODY))
+def _is_marked(rows: Rows, flag: str) -> Bools:
+    return np.equal(rows.flags(flag), 1) & ~is_among(rows.read(flag), ["-1"])
 
 
-def _ids(rows: Rows, link: str) -> pd.Series:
-    return _someone(rows.ids(f"{link}_id"))
+def _names_someone(rows: Rows, link: str) -> Bools:
+    return is_given(_someone(rows.word(f"{link}_id"))) | is_given(_someone(rows.word(f"{link}_handle")))
 
 
-def _handles(rows: Rows, link: str) -> pd.Series:
-    return _someone(rows.handles(f"{link}_handle"))
+def _someone(accounts: Text) -> Text:
+    return without(accounts, is_among(accounts, _NO_ACCOUNT))
 
 
-def links(
-    rows: Rows, users: pd.Series, text: pd.Series, is_repost: pd.Series, id_of_handle: Callable[[str], Id]
-) -> list[Sequence[Link]]:
-    """For each row. A repost has one link, and a reply's addressee is not mentioned as well."""
-    id_of_handle = cache(id_of_handle)
-    handles_in = (_DOMAIN if users.str.startswith("did:").any() else _HANDLE).findall
-    prefix = rows.plan.layout.id_prefix
-    ids_in = re.compile(rf"{prefix}(\d+)" if prefix else _LISTED_ID).findall
+def _account(rows: Rows, link: str) -> tuple[Text, Text]:
+    """Its id and its handle. Where authors are not known by their ids, an id would reach nobody."""
+    ids = _someone(rows.ids(f"{link}_id")) if rows.plan.knows_ids else rows.cells.empty
+    return ids, _someone(rows.handles(f"{link}_handle"))
+
+
+def _named_in(text: Text, pattern: str) -> tuple[Ints, Text]:
+    """Each @handle, with its row. It is no mention inside an address or a link."""
+    pieces = pc.split_pattern(pc.replace_substring(text, "＠", "@"), "@")
+    owners, pieces = pc.list_parent_indices(pieces).to_numpy(), pieces.flatten()
+    follows_sign = np.append(False, owners[1:] == owners[:-1])[: len(owners)]
+    is_glued = np.roll(matches(pc.utf8_slice_codeunits(pieces, -1), r"[\w/]"), 1) & follows_sign
+    # Mastodon's @name@host goes on in the next piece.
+    hosts = without(pieces, ~is_glued).take(np.roll(np.arange(len(pieces)), -1))
+    rest = pc.binary_join_element_wise(pieces, hosts, "@", null_handling="replace")
+    handles = extracted(rest.filter(follows_sign & ~is_glued), f"^{pattern}")
+    return owners[follows_sign & ~is_glued][is_given(handles)], handles.drop_null()
+
+
+def _listed_in(rows: Rows) -> tuple[Ints, Text]:
+    """Each id in the lists of mentions, with its row."""
+    lists = pc.split_pattern_regex(rows.word("mention_ids"), r"""[\s,;|"'\[\]()]+""")
+    ids = as_text(lists.flatten())
+    ids = extracted(ids, r"x(\d+)") if rows.plan.has_x_before_ids else ids
+    return pc.list_parent_indices(lists).to_numpy()[is_given(ids)], ids.drop_null()
+
+
+def _first(owners: Ints, values: Text, count: int) -> Text:
+    """Of each row."""
+    positions = np.searchsorted(owners, np.arange(count))
+    return values.take(pa.array(positions, mask=np.append(owners, -1)[positions] != np.arange(count)))
+
+
+def links(rows: Rows, users: Text, text: Text, is_repost: Bools) -> Links:
+    """A repost has one link, and a reply's addressee is not mentioned as well."""
+    count = len(text)
     # The account that a row reposts or answers.
-    to_ids = _ids(rows, "repost_of").where(is_repost, _ids(rows, "reply_to"))
-    to_handles = _handles(rows, "repost_of").where(is_repost, _handles(rows, "reply_to"))
-    is_reply = (rows.flags("is_reply") == 1) & (rows.word("is_reply") != "-1")
-    is_addressed = is_repost | is_reply | to_ids.notna() | to_handles.notna()
+    to_id, to_handle = (
+        pc.if_else(is_repost, *each)
+        for each in zip(_account(rows, "repost_of"), _account(rows, "reply_to"), strict=True)
+    )
+    is_addressed = is_repost | _is_marked(rows, "is_reply") | _names_someone(rows, "reply_to")
+    text = without(text, is_repost & is_given(to_id))
+    owners, named = _named_in(text, _DOMAIN if pc.any(pc.starts_with(users, "did:")).as_py() else HANDLE)
+    first_named = _first(owners, named, count)
+    # The text of a reply, and of a repost, starts with that account's handle.
+    starts_so = np.where(is_repost, matches(text, "^RT @"), matches(text, "^@")) & ~to_mask(
+        pc.equal(to_id, users)
+    )
+    to_handle = pc.coalesce(to_handle, without(first_named, ~(is_addressed & starts_so)))
+    addressee = pc.utf8_lower(to_handle)
+
     # Where a table lists its mentions, a handle that is only in the text was no account's.
-    mention_ids = rows.word("mention_ids")
-    are_listed = mention_ids.notna().any()
+    are_listed = rows.plan.knows_ids and is_given(rows.word("mention_ids")).any()
+    if are_listed:
+        owners, named = _listed_in(rows)
+        is_first = to_mask(pc.equal(pc.utf8_lower(first_named), addressee))
+        to_id = pc.coalesce(to_id, without(_first(owners, named, count), ~is_first))
+    is_addressee = (
+        pc.equal(named, to_id.take(owners))
+        if are_listed
+        else pc.equal(pc.utf8_lower(named), addressee.take(owners))
+    )
+    wanted = ~to_mask(is_addressee) & ~is_repost[owners]
 
-    found: list[Sequence[Link]] = [()] * len(text)
-    is_simple = is_repost & to_ids.notna()
-    for at, to_id in _where(is_simple, to_ids):
-        found[at] = ((to_id, _REPOST),)
+    def keys(ids: Text, handles: Text) -> Ints:
+        return np.where(
+            is_given(ids), rows.keys(ids), rows.keys(without(handles, is_given(ids)), are_handles=True)
+        )
 
-    others = (is_addressed | mention_ids.notna() | matches(text, "[@＠]")) & ~is_simple
-    columns = (users, text, mention_ids, is_repost, is_addressed, to_ids, to_handles)
-    for at, user, words, listed, repost, addressed, to_id, to_handle in _where(others, *columns):
-        named = handles_in(words.replace("＠", "@")) if words else []
-        mentioned = ids_in(listed or "") if are_listed else named
-        own: list[Link] = []
-        if addressed:
-            # The text of a reply, and of a repost, starts with that account's handle.
-            if not to_handle and named and to_id != user and words.startswith("RT @" if repost else "@"):
-                to_handle = named[0]
-            addressee = to_handle and to_handle.casefold()
-            if listed and mentioned and not to_id and named and named[0].casefold() == addressee:
-                to_id = mentioned[0]
-            if to_id or to_handle:
-                own.append((to_id or id_of_handle(to_handle), _REPOST if repost else _REPLY))
-            mentioned = [each for each in mentioned if each != to_id and each.casefold() != addressee]
-        if mentioned and not repost:
-            targets = dict.fromkeys(mentioned if listed else map(id_of_handle, mentioned))
-            own[:0] = zip(targets, repeat(_MENTION))
-        found[at] = own
-
-    quoted_ids, quoted_handles = _ids(rows, "quote_of"), _handles(rows, "quote_of")
-    quotes = (quoted_ids.notna() | quoted_handles.notna()) & ~is_repost
-    for at, quoted_id, quoted_handle in _where(quotes, quoted_ids, quoted_handles):
-        found[at] = [*found[at], (quoted_id or id_of_handle(quoted_handle), _QUOTE)]
-    return found
-
-
-def _where(chosen: pd.Series, *columns: pd.Series) -> Iterator[tuple[Any, ...]]:
-    """The position and the values of each chosen row."""
-    positions = chosen.to_numpy().nonzero()[0]
-    return zip(positions.tolist(), *(as_list(column.iloc[positions]) for column in columns), strict=True)
+    quoted = np.where(is_repost, NOBODY, keys(*_account(rows, "quote_of")))
+    posts = np.concatenate([owners[wanted], np.arange(count), np.arange(count)])
+    targets = np.concatenate(
+        [rows.keys(named.filter(wanted), not are_listed), keys(to_id, to_handle), quoted]
+    )
+    to_kinds = np.where(is_repost, EdgeKind.REPOST, EdgeKind.REPLY)
+    kinds = np.concatenate(
+        [np.full(wanted.sum(), EdgeKind.MENTION), to_kinds, np.full(count, EdgeKind.QUOTE)]
+    )
+    found = np.stack([posts, kinds, targets])[:, targets != NOBODY]
+    found = found[:, np.lexsort(found[::-1])]
+    posts, kinds, targets = found[:, np.diff(found, prepend=-1).any(axis=0)]
+    return Links(posts, targets, kinds)

@@ -1,195 +1,194 @@
-"""One block of a table: from its bytes to cells, from cells to facts, and the account of its lines."""
+"""One block of a table: from its cells to facts, and the account of its lines."""
 
-import codecs
-import io
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property, lru_cache, partial
+from hashlib import sha256
 from pathlib import Path
 
-import pandas as pd
-from xxhash import xxh3_128_hexdigest
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from geoloc.arrays import Floats, Ints
+from geoloc.errors import Refusal
 from geoloc.etl.batch import Batch
-from geoloc.etl.read.blocks import Block
-from geoloc.etl.read.documents import values
-from geoloc.etl.read.files import blocks_of, find_inputs
-from geoloc.etl.tables.columns import AN_OBJECT, Columns
-from geoloc.etl.tables.fields import Reading
-from geoloc.etl.tables.layouts import Column
-from geoloc.etl.tables.recognition import Plan, recognise
+from geoloc.etl.tables.cells import AN_OBJECT, Cells
+from geoloc.etl.tables.fields import PUBLIC_FIELDS, Reading, Summary
+from geoloc.etl.tables.flat_json import is_table
+from geoloc.etl.tables.recognition import TablePlan, recognise
 from geoloc.etl.tables.rows import Rows
 from geoloc.etl.tables.storing import store
-from geoloc.etl.tables.summary import Summary
+from geoloc.files.blocks import Block
+from geoloc.files.inputs import Input
+from geoloc.study.erased import NEVER
+from geoloc.study.ids import NOBODY, handle_key
 from geoloc.study.ledger import Tally
-from geoloc.tables import typed
-from geoloc.tables.chunk import Chunk
-from geoloc.tables.delimited import dialect_of, read_rows
-from geoloc.tables.header import Dialect
-from geoloc.tables.records import read_records
-from geoloc.tables.times import TimeReader, day_comes_first
-from geoloc.tables.values import as_text, is_missing, matches
+from geoloc.tables.chunk import hashes_of
+from geoloc.tables.reading import TableBlock
+from geoloc.tables.times import DAY_SECONDS, YEAR_LAST, as_times, day_comes_first
+from geoloc.tables.values import Text, as_numbers, is_given, is_missing, mapped, matches, without
 
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum):?\s*", re.IGNORECASE)
 _NOT_QUOTED = ("name", "text", "bio")
-_SAMPLE_RECORDS = 1000
+# Above its 22 lowest bits, an id of X holds the milliseconds since this time.
+_X_EPOCH_MS, _X_ID_STEP = 1_288_834_974_657, 1 << 22
 
 
-@dataclass(frozen=True)
-class Head:
-    """A table's first rows, and its columns' names as written."""
+class TableReader(TableBlock):
+    """Asking for its `plan` refuses a table for its columns, and storing it refuses one for its values."""
 
-    sample: pd.DataFrame
-    header: list[str]
-    by_order: bool = False
-    dialect: Dialect | None = None
-
-
-@lru_cache(4)
-def _head(head: bytes, syntax: str, reading: Reading) -> Head:
-    if syntax == "arrow":
-        table = typed.from_bytes(head)
-        names = reading.wanted().names_for(table.column_names)
-        sample = typed.as_chunk(table.rename_columns(names or table.column_names)).frame
-        return Head(sample, table.column_names, by_order=bool(names))
-    dialect = dialect_of(head, reading.wanted())
-    chunk = read_rows(head, dialect, None, is_start=True, is_sample=True)
-    return Head(
-        chunk.frame.drop(list(chunk.faults)), dialect.header or dialect.names, dialect.by_order, dialect
-    )
-
-
-@lru_cache(4)
-def _plan(head: bytes, syntax: str, reading: Reading, alone: bool) -> Plan:
-    start = _head(head, syntax, reading)
-    return recognise(start.sample, reading, by_order=start.by_order, alone=alone)
-
-
-class TableBlock:
-    """Asking for its `plan` refuses a table for its columns, and storing it refuses one for its values.
-
-    `file` is where the whole table can be read again. A table that is `alone` is the only input of its run.
-    """
-
-    def __init__(
-        self, block: Block, data: bytes, reading: Reading, file: Path | None, alone: bool = True
-    ) -> None:
-        self._block, self._data, self._reading, self._file, self._alone = block, data, reading, file, alone
+    def __init__(self, block: Block, reading: Reading, file: Path | None = None, salt: str = "") -> None:
+        """`file` is where the whole table can be read again. `salt` is for the hashes of display names."""
+        super().__init__(block, reading.wanted())
+        self._reading, self._file, self._salt = reading, file, salt
 
     @cached_property
-    def _records(self) -> Chunk:
-        data = self._data.removeprefix(codecs.BOM_UTF8)
-        return read_records(
-            values([data.decode(errors="replace")]) if self._block.is_document else io.BytesIO(data)
-        )
+    def plan(self) -> TablePlan:
+        if not self.block.head:
+            return recognise(self.head, self._reading)
+        return _plan(Block("", 0, b"", self.block.syntax, self.block.head), self._reading)
 
     @cached_property
-    def head(self) -> Head:
-        """Each record of JSON names its own fields, so each block of them is a table of its own."""
-        if self._block.syntax != "json":
-            return _head(self._block.head, self._block.syntax, self._reading)
-        frame = self._records.frame
-        return Head(frame.drop(list(self._records.faults)).head(_SAMPLE_RECORDS), list(frame))
+    def hashes(self) -> Ints:
+        return self.chunk.hashes()
 
-    @cached_property
-    def plan(self) -> Plan:
-        if self._block.syntax != "json":
-            return _plan(self._block.head, self._block.syntax, self._reading, self._alone)
-        return recognise(self.head.sample, self._reading, alone=self._alone)
-
-    @property
-    def is_simulated(self) -> bool:
-        """The simulator adds this column."""
-        return "simulated" in self.head.header
-
-    def chunk(self, columns: Collection[Column] | None = None) -> Chunk:
-        """With at least the cells that these `columns` need, or with all."""
-        if self._block.syntax == "json":
-            return self._records
-        sample = Columns(self.head.sample)
-        names = None if columns is None else {name for column in columns for name in sample.holding(column)}
-        if self.head.dialect:
-            return read_rows(self._data, self.head.dialect, names, is_start=self._block.number == 0)
-        table = typed.from_bytes(self._data).rename_columns(list(self.head.sample))
-        return typed.as_chunk(
-            table.select([name for name in table.column_names if names is None or name in names])
-        )
-
-    def rows(self, chunk: Chunk, plan: Plan) -> Rows:
+    def rows(self, plan: TablePlan, batch: Batch) -> Rows:
         """With those rejected that are not rows of the table at all."""
-        rows = Rows(
-            Columns(chunk.frame),
-            plan,
-            plan.fields,
-            TimeReader(self._day_first),
-            xxh3_128_hexdigest(self._data),
-        )
-        rows.reject(chunk.frame.index.isin(list(chunk.faults)), "unreadable")
-        if len(chunk.frame) > 1 and any(_TOTAL.fullmatch(str(cell)) for cell in chunk.frame.iloc[-1, :2]):
-            rows.reject(chunk.frame.index == chunk.frame.index[-1], "a row of totals")
+        chunk = self.chunk
+        rows = Rows(Cells(chunk.cells), chunk.numbers, plan, plan.fields, batch)
+        rows.reject(np.isin(chunk.numbers, list(chunk.faults)), "unreadable")
+        if len(chunk.cells) > 1 and any(
+            _TOTAL.fullmatch(str(cells[-1])) for cells in chunk.cells.columns[:2]
+        ):
+            rows.reject(chunk.numbers == chunk.numbers[-1], "a row of totals")
         return rows
 
-    def store(self, batch: Batch) -> tuple[Tally, Summary]:
-        chunk = self.chunk(self.plan.columns())
-        rows = self.rows(chunk, self.plan)
-        store(rows, batch)
-        return self._tally(chunk, rows), self._summary(chunk)
+    def users(self, rows: Rows) -> Text:
+        if "source_id" in rows.fields:
+            return rows.ids("source_id", required=True)
+        if "name" in rows.fields:
+            rows.reject(~is_given(names := rows.prose("name")), "no name")
+            return mapped(names, lambda name: f"name-{sha256((self._salt + name).encode()).hexdigest()[:16]}")
+        if "user_id" not in rows.fields:
+            return self._one_for_each_row(rows)
+        ids = rows.ids("user_id", required=True)
+        ids = ids if rows.plan.knows_ids else pc.utf8_ltrim(ids, "@")
+        if len(rows.batch.erased.hashes):  # A handle may bring back an account that was erased by its id.
+            handles = ids.filter(matches(ids, r"\D")).unique().to_pylist()
+            erased = rows.batch.erased.up_to(
+                np.array([handle_key(each.lstrip("@")) for each in handles], np.int64)
+            )
+            for at in np.flatnonzero(erased != NEVER):
+                rows.batch.erase(handles[at], up_to=erased[at])
+        return ids
 
-    def _tally(self, chunk: Chunk, rows: Rows) -> Tally:
-        """Of a rejected row, only those fields are quoted that could be at fault."""
-        loaded = int(rows.good.sum())
-        tally = Tally(loaded, blank=chunk.lines - loaded, usable=loaded)
-        if rows.good.all():
-            return tally
-        columns = Columns(chunk.frame)
-        quoted = [each for field, given in rows.fields.items() if field not in _NOT_QUOTED for each in given]
-        # A cell that holds an object may hold a text too.
-        plain = [each for each in quoted if (found := columns.locate(each.column)) and not found[1]]
-        shown = {columns.holding(each)[0] for each in plain}
-        faulty = chunk.frame[~rows.good]
-        texts = {name: as_text(faulty[name]) for name in faulty}
-        has_cells = pd.DataFrame(texts, faulty.index).notna().any(axis="columns")
-        is_row = has_cells | faulty.index.isin(list(chunk.faults))
-        cells = pd.DataFrame({name: texts[name] for name in faulty if name in shown}, faulty.index)[is_row]
-        reasons = rows.reasons[~rows.good][is_row.to_numpy()]
-        for (line, *row), reason in zip(cells.fillna("").itertuples(), reasons, strict=True):
-            tally.keep(int(line), *chunk.faults.get(line, (reason, "\t".join(row))))
-        tally.rejected, tally.blank = len(cells), tally.blank - len(cells)
-        return tally
+    def _one_for_each_row(self, rows: Rows) -> Text:
+        """By what a row says, so that it keeps its user when other rows or columns are added."""
+        said = [rows.read(name) for name in sorted(rows.fields)]
+        is_telling = bool(rows.fields.keys() & {"post_id", "created_at"})
+        earlier, users = Counter[int](), []
+        for hash_ in hashes_of(said, len(rows.lines)).view(np.uint64).tolist():
+            earlier[hash_] += 1
+            users.append(f"row-{hash_:016x}-{0 if is_telling else self.block.number}-{earlier[hash_]}")
+        return without(pa.array(users, pa.string()), ~np.any([is_given(text) for text in said], axis=0))
 
-    def _summary(self, chunk: Chunk) -> Summary:
-        columns, plan, unused = Columns(chunk.frame), self.plan, {}
-        for name, advice in plan.unused.items():
-            cells = columns.read(Column(name))
-            if (~is_missing(cells) & ~matches(as_text(cells), AN_OBJECT)).any():
-                unused[name] = advice
-        if plan.by_order:
-            header = list(self.head.sample)
-            numbers = {
-                name: f"column {header.index(columns.holding(each[0])[0]) + 1}"
-                for name, each in plan.fields.items()
-            }
-            return Summary("columns in order", plan.kind, numbers, unused, plan.notes)
-        return Summary(plan.layout.name, plan.kind, plan.described(), unused, plan.notes)
+    def times(self, rows: Rows, name: str) -> Floats:
+        ids = rows.ids("post_id") if name == "created_at" else rows.cells.empty
+        if rows.plan.layout.time_in_id and not np.isnan(in_ids := _time_in(ids)).any():
+            return in_ids
+        text, day_first = rows.read(name), None
+        if (unclear := matches(text, YEAR_LAST)).any() and (day_first := day_comes_first(text)) is None:
+            agree = (abs(as_times(text, order) - _time_in(ids)) < 2 * DAY_SECONDS for order in (True, False))
+            by_ids = [order for order, near in zip((True, False), agree, strict=True) if near.mean() > 0.9]
+            day_first = by_ids[0] if by_ids else self._day_first()
+            if day_first is None:
+                raise Refusal(
+                    f"the date {text[int(unclear.argmax())]} could have its day or its month first, so "
+                    "write the year first, as in 2024-01-31, or leave the dates out by --field created_at=",
+                    int(rows.lines[unclear][0]),
+                )
+        stated = rows.parsed(name, partial(as_times, day_first=bool(day_first)), "a time")
+        return np.where(np.isnan(in_ids), stated, in_ids) if rows.plan.layout.time_in_id else stated
 
     def _day_first(self) -> bool | None:
         if self._file is None:
-            return next(self._orders(self.head.sample), None)
-        return _day_first_in(self._file, self._file.stat().st_mtime_ns, self._block.member, self._reading)
+            return day_comes_first(Cells(self.head.sample).read(self.plan.fields["created_at"][0]))
+        return _day_first_in(self._file, self._file.stat().st_mtime_ns, self.block.member, self._reading)
 
-    def _orders(self, cells: pd.DataFrame) -> Iterator[bool]:
-        for column in self.plan.fields.get("created_at", ()):
-            if (order := day_comes_first(as_text(Columns(cells).read(column)))) is not None:
-                yield order
+    def store(self, batch: Batch) -> tuple[Tally, Summary, Ints]:
+        """Also returns the key of each row's user, which is `NOBODY` where the row is rejected."""
+        rows = self.rows(self.plan, batch)
+        users = self.users(rows)
+        rows.reject(~is_given(users), "no user_id")
+        keys = store(rows, users, self.times, self.hashes)
+        return self._tally(rows), self._summary(rows.cells), np.where(rows.good, keys, NOBODY)
+
+    def _tally(self, rows: Rows) -> Tally:
+        """Of a rejected row, only those fields are quoted that could be at fault."""
+        loaded, bad = int(rows.good.sum()), Cells(self.chunk.cells.filter(~rows.good))
+        tally = Tally(loaded, usable=loaded)
+        quoted = {
+            each.column for name, given in rows.fields.items() if name not in _NOT_QUOTED for each in given
+        }
+        texts = [bad.at(name).to_pylist() for name in bad.header] if loaded < len(rows.lines) else []
+        for line, reason, *row in zip(
+            rows.lines[~rows.good].tolist(), rows.reasons[~rows.good], *texts, strict=True
+        ):
+            if any(row) or line in self.chunk.faults:
+                shown = "\t".join(
+                    cell or "" for name, cell in zip(bad.header, row, strict=True) if name in quoted
+                )
+                tally.keep(line, *self.chunk.faults.get(line, (reason, shown)))
+        tally.rejected = len(tally.rejections)
+        tally.blank = self.chunk.lines - loaded - tally.rejected
+        return tally
+
+    def _summary(self, cells: Cells) -> Summary:
+        def described(name: str) -> str:
+            given = self.plan.fields[name]
+            if self.head.dialect.by_order:
+                return f"column {cells.header.index(given[0].column) + 1}"
+            return " or ".join({" + ".join((each.column, *each.then)): None for each in given})
+
+        plan = self.plan
+        columns = {name: described(name) for name in (*PUBLIC_FIELDS, *plan.fields) if name in plan.fields}
+        texts = {name: cells.at(name) for name in plan.unused}
+        unused = {
+            name: plan.unused[name]
+            for name, text in texts.items()
+            if not (is_missing(text) | matches(text, AN_OBJECT)).all()
+        }
+        return Summary(plan.layout.name, plan.kind, columns, unused, plan.notes)
+
+
+@lru_cache(4)
+def _plan(head: Block, reading: Reading) -> TablePlan:
+    return recognise(TableReader(head, reading).head, reading)
+
+
+def _time_in(ids: Text) -> Floats:
+    """Of each id that could be a post's on X."""
+    numbers = as_numbers(without(ids, ~matches(ids, r"^\d{17,19}$")))
+    return np.floor((numbers // _X_ID_STEP + _X_EPOCH_MS) / 1000)
+
+
+def tables_in(source: Input, reading: Reading) -> Iterator[TableReader]:
+    """Each block of it that loading takes for a table's."""
+    for block, _ in source.blocks(reading.encoding):
+        if block.refused:
+            raise Refusal(str(block.problem))
+        table = TableReader(block, reading)
+        if not block.problem and is_table(block, table.data, reading):
+            yield table
 
 
 @lru_cache(4)
 def _day_first_in(file: Path, changed_ns: int, member: str, reading: Reading) -> bool | None:
     """By the first block of a whole table whose dates leave no doubt."""
-    for block in blocks_of(find_inputs([file])[0], reading.encoding):
-        if block.member == member and not block.problem:
-            table = TableBlock(block, block.read(), reading, None, alone=False)
-            for order in table._orders(table.chunk(table.plan.fields.get("created_at", ())).frame):
+    for table in tables_in(Input(file), reading):
+        for column in table.plan.fields.get("created_at", ()) if table.block.member == member else ():
+            if (order := day_comes_first(Cells(table.chunk.cells).read(column))) is not None:
                 return order
     return None

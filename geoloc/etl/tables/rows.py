@@ -2,139 +2,116 @@
 
 import unicodedata
 from collections.abc import Callable
-from hashlib import sha256
+from functools import reduce
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from geoloc.arrays import Bools
-from geoloc.etl.facts import Post
-from geoloc.etl.tables.columns import Columns
-from geoloc.etl.tables.ids import handles_are_ids
+from geoloc.arrays import Bools, Floats, Ints
+from geoloc.etl.batch import Batch
+from geoloc.etl.tables.cells import Cells
 from geoloc.etl.tables.layouts import Fields
-from geoloc.etl.tables.recognition import Plan
-from geoloc.tables.times import TimeReader
-from geoloc.tables.values import as_flags, as_ids, as_numbers, as_prose, as_text, is_missing, matches
+from geoloc.etl.tables.recognition import TablePlan
+from geoloc.study.ids import NOBODY
+from geoloc.tables import values
+from geoloc.tables.values import Text, is_among, is_given, is_missing, without
 
 _MAX_COUNT = 2**31 - 1
 _NO_TEXT = ("NA", "NULL", "NaN", "nan", "None", "\\N")
-_HASH_DIGITS = 16
 
 
 class Rows:
-    def __init__(
-        self, columns: Columns, plan: Plan, fields: Fields, times: TimeReader, block_hash: str
-    ) -> None:
-        """`block_hash` sets these rows apart from equal ones elsewhere."""
-        self.block_hash = block_hash
-        self.plan, self.fields, self.index = plan, fields, columns.frame.index
-        self._columns, self._times = columns, times
-        self.reasons = np.full(len(self.index), None, object)
+    """A field that the table lacks reads as empty."""
+
+    def __init__(self, cells: Cells, lines: Ints, plan: TablePlan, fields: Fields, batch: Batch) -> None:
+        self.cells, self.lines, self.plan, self.fields, self.batch = cells, lines, plan, fields, batch
+        self.good = np.ones(len(lines), bool)
+        self.reasons = np.full(len(lines), None, object)
         """Why each row was rejected."""
-        self.good = np.ones(len(self.index), bool)
-        self.posts: list[Post] = []
-        """Those of the good rows, once they are stored."""
-        self._spared = ~self.good
-        self._no_text = pd.Series(None, self.index, "str")
+        self.spared = ~self.good
+        """These are kept whatever else is found in them."""
 
-    def original(self, fields: Fields) -> "Rows":
-        """The posts that these rows repost or quote."""
-        return Rows(self._columns, self.plan, fields, self._times, self.block_hash)
-
-    def has(self, *names: str) -> bool:
-        return any(self.fields.get(name) for name in names)
-
-    def spare(self, rows: pd.Series) -> None:
-        """Keep these rows whatever else is found in them."""
-        self._spared = rows.to_numpy(bool)
-
-    def reject(self, faulty: pd.Series | Bools, reason: str) -> None:
-        newly = np.asarray(faulty, bool) & self.good & ~self._spared
+    def reject(self, faulty: Bools, reason: str) -> None:
+        newly = faulty & self.good & ~self.spared
         self.reasons[newly] = reason
         self.good &= ~newly
 
-    def read(self, name: str, convert: Callable[[pd.Series], pd.Series] = as_text) -> pd.Series:
+    def read(self, name: str, convert: Callable[[Text], Text] = lambda text: text) -> Text:
         """In each row, the first value that a column of this field gives."""
-        values = None
-        for column in self.fields.get(name, ()):
-            if values is None:
-                values = convert(self._columns.read(column))
-            elif values.hasnans:
-                values = values.fillna(convert(self._columns.read(column)[values.isna()]))
-        return self._no_text if values is None else values
+        texts = [convert(self.cells.read(column)) for column in self.fields.get(name, ())]
+        return reduce(pc.coalesce, texts) if texts else self.cells.empty
 
-    def parsed(self, name: str, parse: Callable[[pd.Series], pd.Series], what: str) -> pd.Series:
+    def parsed(
+        self, name: str, parse: Callable[[Text], Floats] = values.as_numbers, what: str = "a number"
+    ) -> Floats:
         """The values of a field that may have gaps, but nothing unreadable."""
-        if not self.has(name):
-            return pd.Series(np.nan, self.index)
-        values = self.read(name, parse)
-        if values.hasnans:
-            unread = ~is_missing(self.read(name)[values.isna()])
-            self.reject(unread.reindex(self.index, fill_value=False), f"{name} is not {what}")
-        return values
+        numbers = np.full(len(self.lines), np.nan)
+        for column in self.fields.get(name, ()):
+            gaps = np.isnan(numbers)
+            numbers[gaps] = parse(self.cells.read(column).filter(gaps))
+        if name in self.fields and np.isnan(numbers).any():
+            self.reject(np.isnan(numbers) & ~is_missing(self.read(name)), f"{name} is not {what}")
+        return numbers
 
-    def ids(self, name: str, *, required: bool = False) -> pd.Series:
+    def ids(self, name: str, *, required: bool = False) -> Text:
         """A rounded id refuses the table if it is `required`, and is otherwise unknown."""
-        ids = self.read(name, lambda cells: as_ids(cells, drop_rounded=not required))
-        if prefix := self.plan.layout.id_prefix:
-            ids = ids.str.replace(rf"^{prefix}(\d+)$", r"\1", regex=True)
+        ids = self.read(name, lambda text: values.as_ids(text, self.lines if required else None))
+        if self.plan.has_x_before_ids:
+            ids = pc.replace_substring_regex(ids, r"^x(\d+)$", r"\1")
         if required:
-            self.reject(ids.isna(), f"no {name}")
+            self.reject(~is_given(ids), f"no {name}")
         return ids
 
-    def users(self) -> pd.Series:
-        if self.has("user_id"):
-            ids = self.ids("user_id", required=True)
-            return ids.str.removeprefix("@") if handles_are_ids(self.fields) else ids
-        if not self.has("name"):  # The user has said that each row is its own author.
-            return f"row-{self.block_hash[:_HASH_DIGITS]}-" + self.index.to_series().astype("str")
-        names = self.read("name", as_prose)
-        self.reject(names.isna(), "no name")
-        codes, distinct = pd.factorize(names)
-        hashes = [f"name-{sha256(name.encode()).hexdigest()[:_HASH_DIGITS]}" for name in distinct.tolist()]
-        return pd.Series(np.array([*hashes, None], object)[codes], self.index, "str")
+    def keys(self, ids: Text, are_handles: bool = False) -> Ints:
+        """Of accounts, with `NOBODY` for an empty cell."""
+        if not are_handles and (plain := plain_keys(ids)) is not None:
+            return plain
+        coded = ids.dictionary_encode()
+        distinct = coded.dictionary.to_pylist()
+        keys = self.batch.keys(list(map(self.batch.handle, distinct)) if are_handles else distinct)
+        return np.append(keys, NOBODY)[coded.indices.fill_null(-1).to_numpy()]  # type: ignore[no-any-return]
 
-    def handles(self, name: str) -> pd.Series:
-        handles = self.word(name)
-        if not self.has(name):
-            return handles
-        return handles.str.replace(r"^b'(\w+)'$", r"\1", regex=True).str.lstrip("'@")
-
-    def word(self, name: str) -> pd.Series:
+    def word(self, name: str) -> Text:
         """A short text, which is missing where a program wrote its mark for no value."""
-        words = self.read(name)
-        return words.mask(words.isin(_NO_TEXT)) if self.has(name) else words
+        return self.read(name, lambda text: without(text, is_among(text, _NO_TEXT)))
 
-    def codes(self, name: str) -> pd.Series:
+    def handles(self, name: str) -> Text:
+        handles = values.mended(self.word(name), r"^b'\w+'$", lambda encoded: encoded[2:-1])
+        return pc.utf8_ltrim(handles, "'@")
+
+    def codes(self, name: str) -> Text:
         """Such as a language's, however they were typed."""
-        if not self.has(name):
-            return self._no_text
-        positions, distinct = pd.factorize(self.word(name))
-        plain = [unicodedata.normalize("NFKC", code).lower().rstrip(".") for code in distinct.tolist()]
-        return pd.Series(pd.array(plain, "str").take(positions, allow_fill=True), self.index)
+        return values.mapped(
+            self.word(name), lambda code: unicodedata.normalize("NFKC", code).lower().rstrip(".")
+        )
 
-    def prose(self, name: str) -> pd.Series:
-        text = self.read(name, as_prose)
-        if not self.has(name):
-            return text
-        if self.plan.layout.escaped_line_breaks and (broken := matches(text, r"\\[nr]")).any():
-            mended = text[broken].str.replace("\\n", "\n", regex=False).str.replace("\\r", "\r", regex=False)
-            text = text.mask(broken, mended)
-        return text if name == "text" else text.mask(text.isin(_NO_TEXT))
+    def prose(self, name: str) -> Text:
+        text = values.as_prose(self.read(name) if name == "text" else self.word(name))
+        if self.plan.layout.escaped_line_breaks:
+            text = values.mended(
+                text, r"\\[nr]", lambda words: words.replace("\\n", "\n").replace("\\r", "\r")
+            )
+        return text
 
-    def counts(self, name: str) -> pd.Series:
-        counts = self.parsed(name, lambda cells: as_numbers(cells, whole=True), "a number")
+    def counts(self, name: str) -> Floats:
+        counts = self.parsed(name, lambda text: values.as_numbers(text, whole=True))
         self.reject(counts < 0, f"{name} is negative")
-        return np.ceil(counts.clip(0, _MAX_COUNT))
+        return np.ceil(counts).clip(0, _MAX_COUNT)
 
-    def times(self, name: str) -> pd.Series:
-        return self.parsed(name, self._times.seconds, "a time")
-
-    def flags(self, name: str) -> pd.Series:
+    def flags(self, name: str) -> Floats:
         """0 for a plain no, NaN for no value, and 1 for all else."""
+        flags = np.full(len(self.lines), np.nan)
+        for text in map(self.cells.read, reversed(self.fields.get(name, ()))):
+            flags = np.where(is_missing(text), flags, values.as_flags(text) != 0)
+        return flags
 
-        def as_yes(cells: pd.Series) -> pd.Series:
-            flags = as_flags(cells)
-            return flags.mask(flags.isna() & ~is_missing(cells), 1.0) if flags.hasnans else flags
 
-        return self.read(name, as_yes) if self.has(name) else pd.Series(np.nan, self.index)
+def plain_keys(ids: Text) -> Ints | None:
+    """The quick way, where each id is a number that is its own key."""
+    if not pc.all(pc.and_not(pc.ascii_is_decimal(ids), pc.starts_with(ids, "0")), min_count=0).as_py():
+        return None
+    try:
+        return ids.cast(pa.int64()).fill_null(NOBODY).to_numpy()  # type: ignore[no-any-return]
+    except pa.ArrowInvalid:
+        return None

@@ -1,106 +1,110 @@
 """A table's first rows, and finding fields in them: by the user's word, by a layout, or by plain names."""
 
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
-import pandas as pd
+import numpy as np
 from msgspec.structs import replace
 
-from geoloc.etl.tables import advice
-from geoloc.etl.tables.columns import Columns
+from geoloc.errors import Refusal
+from geoloc.etl.tables.cells import Cells
 from geoloc.etl.tables.fields import Reading
 from geoloc.etl.tables.layouts import Column, Fields, Layout
-from geoloc.tables.chunk import Refusal
-from geoloc.tables.header import key
-from geoloc.tables.values import as_numbers, as_text, is_missing, matches
+from geoloc.tables.columns import Names, find, key, keys_in, listed, plain_names
+from geoloc.tables.reading import Head
+from geoloc.tables.values import Text, as_numbers, is_missing, matches
 
-_SELDOM_FILLED = ("coordinates", "place")
+_SELDOM_FILLED = {
+    "coordinates": "latitude longitude lat lon lng coordinates",
+    "place": "place_type type full_name bounding_box.coordinates",
+}
 """The first rows may not show what lies inside these columns."""
 
 
 class Sample:
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.columns = Columns(frame)
-        self.header = list(frame.columns)
-        self.paths = self.columns.paths()
-        """What plain names are looked for in: the columns, and the parts of those that hold objects."""
+    def __init__(self, head: Head) -> None:
+        self.cells, self._written = Cells(head.sample), head.dialect.header
+        self.header, self.paths = self.cells.header, self.cells.paths()
+        """Plain names are looked for in `paths`: the columns, and the parts of those that hold objects."""
         self.notes: list[str] = []
         """For the user, on how the table is read."""
-        self._by_key: dict[str, list[str]] = {}
-        for path in self.paths:
-            self._by_key.setdefault(key(path), []).append(path)
 
-    def values(self, column: Column) -> pd.Series:
+    def values(self, column: Column) -> Text:
         """Without the missing ones."""
-        cells = self.columns.read(column)
-        return as_text(cells[~is_missing(cells)])
+        text = self.cells.read(column)
+        return text.filter(~is_missing(text))
+
+    def share(self, columns: Sequence[Column], pattern: str) -> float:
+        """Of the first column's values, that hold the pattern."""
+        values = self.values(columns[0]) if columns else []
+        return float(matches(values, pattern).sum() / max(1, len(values)))
 
     def are_numbers(self, column: Column) -> bool:
-        values = self.values(column)
-        return len(values) > 0 and bool(as_numbers(values).notna().all())
+        numbers = as_numbers(self.values(column))
+        return len(numbers) > 0 and not np.isnan(numbers).any()
 
     def ignore(self, names: Iterable[str]) -> None:
-        ignored = {path for name in names for path in self._by_key.pop(key(name), ())}
-        self.paths = [path for path in self.paths if path not in ignored]
+        ignored = keys_in(names)
+        self.paths = [path for path in self.paths if key(path) not in ignored]
 
-    def named(self, reading: Reading, alone: bool) -> Fields:
+    def named(self, reading: Reading) -> Fields:
         """The fields that the user named. A number stands for the column in that place."""
         fields = Fields()
         for name, column in reading.fields:
-            if not column:
-                fields[name] = ()
-            elif column.isdecimal() and 0 < int(column) <= len(self.header) and column not in self.header:
+            if column.isdecimal() and 0 < int(column) <= len(self.header) and column not in self.header:
                 fields[name] = (Column(self.header[int(column) - 1]),)
-            elif self.columns.locate(column):
-                fields[name] = (Column(column),)
-            elif alone:
-                raise advice.no_such_column(name, column, self.header)
+            elif not column or self.cells.locate(column):
+                fields[name] = (Column(column),) if column else ()
+            elif reading.is_strict:
+                hint = "".join(
+                    f"; try {option(name, each)}" for each in get_close_matches(column, self.header, 1)
+                )
+                raise Refusal(f"has no column {column!r} for --field {name}: {self.its_columns}{hint}")
             else:
                 self.notes.append(f"It has no column {column!r}, so --field {name} does not apply to it.")
         return fields
+
+    @property
+    def its_columns(self) -> str:
+        return f"its columns are {listed(self.header)}"
 
     def declared(self, layout: Layout, prefix: str = "") -> Fields:
         """The layout's fields of which this table has a column, and those that it says no column gives."""
         fields = Fields()
         for name, columns in layout.fields.items():
             prefixed = (replace(each, column=prefix + each.column) for each in columns)
-            present = tuple(each for each in prefixed if self.columns.locate(each.column))
+            present = tuple(each for each in prefixed if self.cells.locate(each.column))
             if present or not columns:
                 fields[name] = present
         return fields
 
-    def find(self, names: Mapping[str, tuple[str, ...]], taken: Fields | None = None) -> Fields:
+    def find(self, names: Names, taken: Fields | None = None) -> Fields:
         """The fields, other than those `taken`, that a free column with a plain name gives."""
         taken = taken or {}
         used = {each.column for columns in taken.values() for each in columns}
-        found = Fields()
-        for name in (name for name in names if name not in taken):
-            # Among posts, a column named `url` is the post's.
-            spellings = names[name] if name in (*names[name], "url") else (name, *names[name])
-            free = (Column(path) for each in spellings for path in self._spelled(each) if path not in used)
-            if column := next((column for column in free if self._suits(name, column)), None):
-                found[name] = (column,)
-                used.add(column.column)
-        return found
+        empty = [
+            path for path in self.paths if key(path) in _SELDOM_FILLED and not len(self.values(Column(path)))
+        ]
+        unseen = [f"{path}.{part}" for path in empty for part in _SELDOM_FILLED[key(path)].split()]
+        free = [path for path in (*self.paths, *unseen) if path not in used]
+        found = find({name: names[name] for name in names if name not in taken}, free, self._suits)
+        if twice := [column for column in found.values() if self._written.count(column) > 1]:
+            raise Refusal(f"has two columns named {twice[0]!r}: rename or remove one")
+        return {name: (Column(column),) for name, column in found.items()}
 
-    def first_of(self, *names: str, taken: Fields | None = None) -> tuple[Column, ...]:
-        """The first free column with one of these names, or none."""
-        return self.find({"": names}, taken).get("", ())
+    def unsure(self, name: str, taken: Fields | None = None) -> tuple[Column, ...]:
+        """The first free column with one of the `unsure` names in columns.toml, or none."""
+        return self.find({"": plain_names("unsure")[name]}, taken).get("", ())
 
-    def _spelled(self, name: str) -> list[str]:
-        paths = self._by_key.get(key(name), []) if name else []
-        root, _, inside = name.partition(".")
-        if inside and not paths and root in _SELDOM_FILLED:
-            empty = [path for path in self._by_key.get(root, ()) if self.values(Column(path)).empty]
-            return [f"{path}.{inside}" for path in empty]
-        if any(f"{path}.{at}" == other for path in paths for at, other in enumerate(self.header)):
-            raise Refusal(f"has two columns named {paths[0]!r}: rename or remove one")
-        return sorted(paths, key=lambda path: path != name)
-
-    def _suits(self, name: str, column: Column) -> bool:
+    def _suits(self, name: str, path: str) -> bool:
         """`tweets` may be a count, `following` a yes or a no, and `user.name` is a display name."""
         if name == "text":
-            return column.column == name or not self.are_numbers(column)
+            return path == name or not self.are_numbers(Column(path))
         if name in ("followers", "following"):
-            values = self.values(column)
-            return values.empty or bool(matches(values, r"^[^\[]*\d").any())
-        return name != "handle" or not column.column.endswith(".name")
+            return not len(self.values(Column(path))) or self.share([Column(path)], r"^[^\[]*\d") > 0
+        return name != "handle" or not path.endswith(".name")
+
+
+def option(field: str, column: str) -> str:
+    return f"--field {shlex.quote(f'{field}={column}')}"

@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 
 from geoloc.errors import InputError
+from geoloc.files.streams import name_of, open_text
 from geoloc.places.geocoder.describing import PLACE_FIELDS
 from geoloc.places.geocoder.engine import Geocoder
 from geoloc.progress import progress
-from geoloc.tables.opening import name_of, open_text
 from geoloc.tables.writing import FORMULA
 
 log = logging.getLogger(__name__)

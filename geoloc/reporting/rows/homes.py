@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from geoloc.arrays import Ints
 from geoloc.study.file import Study
+from geoloc.study.ids import NOBODY
 from geoloc.study.places import user_place_table
 
 log = logging.getLogger(__name__)
@@ -52,13 +54,12 @@ class HomeColumns:
             name, new = next(iter(self._renamed.items()))
             log.warning(f"The input has columns such as {name} already, which come back as {new}.")
         self.rows = 0
-        self._authors: set[int] = set()
+        self._authors: set[int] = {NOBODY}
         self._levels, self._sources = Counter[str](), Counter[str]()
 
-    def add(self, cells: pd.DataFrame, user_ids: pd.Series) -> pd.DataFrame:
-        """`user_ids` has the author of each row, or is missing where the row was rejected."""
-        codes, distinct = pd.factorize(user_ids)
-        keys = self._study.user_keys(distinct.tolist())
+    def add(self, cells: pd.DataFrame, users: Ints) -> pd.DataFrame:
+        """`users` has the key of each row's author."""
+        codes, keys = pd.factorize(users)
         places = user_place_table(self._study, keys)
         self._count(places[[key not in self._authors for key in keys.tolist()]] if len(keys) else places)
         self._authors.update(keys.tolist())
@@ -76,7 +77,7 @@ class HomeColumns:
     def at_least_a_header(self, parts: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         yield from parts
         if not self.rows:
-            yield self.add(pd.DataFrame(columns=self._own), pd.Series(dtype="str"))
+            yield self.add(pd.DataFrame(columns=self._own), np.empty(0, np.int64))
 
     def _count(self, places: pd.DataFrame) -> None:
         named = places[list(_FINEST_FIRST)].notna()
@@ -88,7 +89,7 @@ class HomeColumns:
         """`levels` counts each placed author once, at the finest level that they have."""
         return {
             "rows": self.rows,
-            "authors": len(self._authors),
+            "authors": len(self._authors) - 1,
             "placed": self._levels.total(),
             "levels": {level: self._levels[level] for level in _FINEST_FIRST.values() if self._levels[level]},
             "sources": dict(self._sources.most_common()),

@@ -9,10 +9,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from geoloc.pseudonyms import pseudonyms
-from geoloc.tables.times import TimeReader
+from geoloc.tables.times import as_times
 from geoloc.tables.values import as_flags, as_numbers, as_text, is_missing, matches
 from geoloc.traces import MENTION, TRACE
 
@@ -90,7 +91,7 @@ class Pseudonymiser:
             names.update(user_ids.dropna().tolist())
             locations.add(cells.attrs.get("location_column"))
             for name, column in cells.items():
-                values = as_text(column.reset_index(drop=True)).dropna()
+                values = as_text(column).to_pandas().dropna()
                 names.update(MENTION.findall(" ".join(values[matches(values, "[@＠]")].tolist())))
                 if name in cells.attrs.get("identifying_columns", ()):
                     names.update(values[matches(values, r"^[\w.-]{1,30}$")].tolist())
@@ -127,7 +128,7 @@ class Pseudonymiser:
         return result.set_axis(pseudonyms(map(str, cells.index), self._key))
 
     def _hidden(self, name: object, column: pd.Series, user_ids: pd.Series, cells: pd.DataFrame) -> pd.Series:
-        values = as_text(column)
+        values = as_text(column).to_pandas()
         if name == _author_column(cells):
             return self._replaced(user_ids.astype("str").fillna(values))
         if _identifies(name, cells):
@@ -146,16 +147,16 @@ class Pseudonymiser:
         is_sound &= ~values.map(self._names.__contains__).astype(bool)
         if name == cells.attrs.get("time_column"):
             without_zone = values.str.replace(r" [A-Z]{3,4}$", "", regex=True)
-            kind, passes = "times", TimeReader(lambda: True).seconds(without_zone).notna()
+            kind, passes = "times", ~np.isnan(as_times(as_text(without_zone)))
             if not survey.holds("numbers"):  # An id would be read as a Unix time.
                 passes &= ~matches(values, _NUMBER)
         elif survey.holds("counts"):
             kind, passes = "small numbers", matches(values, _COUNT)
         elif survey.holds("scores"):
             kind, passes = f"scores, to {_SCORE_DECIMALS} decimals", matches(values, _SCORE)
-            column = as_numbers(column).round(_SCORE_DECIMALS).astype(column.dtype)
+            column = pd.Series(as_numbers(column).round(_SCORE_DECIMALS)).astype(column.dtype)
         else:
-            passes = values.isin(self._labels[name]) | as_flags(values).notna()
+            passes = values.isin(self._labels[name]) | ~np.isnan(as_flags(values))
             if passes.any():
                 self._kept[str(name)] = f"values that {MIN_AUTHORS} or more authors share"
             if column.dtype.kind == "b":

@@ -79,7 +79,7 @@ def by_handle(handle, protected=False):
 def test_protection_passes_between_an_id_and_a_table_that_knows_only_the_handle(study, in_the_dump):
     study.load(tweet(1, user(7, location="Denver", protected=in_the_dump)))
     geoloc.load(by_handle("U7", not in_the_dump), db=study.db)
-    assert study("select protected from users") == [(1,), (1,)]
+    assert study("select protected from users") == [(1,)]
     assert study.count("user_places") == 0
 
 

@@ -6,9 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import geoloc
 from geoloc.errors import InputError
+from geoloc.etl.filters import Filters
+from geoloc.etl.finishing import merge
+from geoloc.etl.load.coordinator import load_inputs
+from geoloc.etl.tables.fields import Reading
+from geoloc.files import typed
+from geoloc.files.inputs import find_inputs
+from geoloc.study.file import open_study
 from tests.etl.made_up import CHICAGO, DENVER, lines, query, tables, tweet, user
 
 DB = "study.db"
@@ -39,7 +48,7 @@ def edges(count):
 @pytest.mark.parametrize("option", ["posts", "checkins"])
 def test_corrected_geotags_replace_the_old_ones(option):
     geoloc.load(db=DB, **{option: write("a.csv", visits(CHICAGO) + "ben,2020-01-01,30.2,-97.7\n")})
-    geoloc.load(db=DB, **{option: write("a.csv", visits(DENVER))})
+    geoloc.load(db=DB, **{option: write("a.csv", visits(DENVER))}, replace=True)
     geoloc.load(db="new.db", **{option: "a.csv"})
     assert query(DB, "select user_id, lat, geotags from homes") == [("ann", DENVER[0], 3)]
     assert tables(DB) == tables("new.db")
@@ -52,7 +61,7 @@ def test_what_another_input_also_gave_stays():
     assert query(DB, "select text, location from posts join users using (user_id)") == [
         ("a longer text", "Chicago")
     ]
-    geoloc.load(db=DB, posts=write("a.csv", table + "2,8,other,Austin\n"))
+    geoloc.load(db=DB, posts=write("a.csv", table + "2,8,other,Austin\n"), replace=True)
     assert query(DB, "select text, location from posts join users using (user_id) order by post_id") == [
         ("short", "Denver"),
         ("other", "Austin"),
@@ -69,7 +78,7 @@ def test_a_deletion_reaches_the_copy_that_was_set_aside():
 def test_a_table_is_known_again_after_its_folder_is_renamed(tmp_path):
     geoloc.load(db=DB, edges=write("data/edges.csv", edges(5)))
     (tmp_path / "project").rename(tmp_path / "renamed")
-    geoloc.load(db=DB, edges=write("data/edges.csv", edges(6)))
+    geoloc.load(db=DB, edges=write("data/edges.csv", edges(6)), replace=True)
     assert query(DB, "select count from edges") == [(6,)]
     assert query(DB, "select path from ledger") == [(str(tmp_path / "renamed/data/edges.csv"),)]
 
@@ -80,7 +89,7 @@ def test_a_table_is_known_again_after_it_alone_has_moved(edited_at_once):
     Path("old").rename("new")
     if not edited_at_once:
         assert geoloc.load(db=DB, edges="new/edges.csv")["skipped"].all()
-    geoloc.load(db=DB, edges=write("new/edges.csv", edges(6)))
+    geoloc.load(db=DB, edges=write("new/edges.csv", edges(6)), replace=True)
     assert query(DB, "select count from edges") == [(6,)]
 
 
@@ -109,8 +118,8 @@ def test_a_moved_dump_counts_once_in_the_ledger():
 
 def test_a_correction_that_is_refused_leaves_the_old_version():
     geoloc.load(db=DB, edges=write("edges.csv", edges(5)))
-    with pytest.raises(InputError):
-        geoloc.load(db=DB, edges=write("edges.csv", "source,target\n1.23457E+17,1.23458E+17\n"))
+    with pytest.raises(InputError, match="rounded"):
+        geoloc.load(db=DB, edges=write("edges.csv", "source,target\n1.23457E+17,1.23458E+17\n"), replace=True)
     assert query(DB, "select count from edges") == [(5,)]
 
 
@@ -211,11 +220,13 @@ def test_a_forgotten_field_option_makes_nobody_public():
     assert geoloc.load("a.csv", db=DB)["skipped"].all()
     geoloc.load(write("a.csv", table + "8,hi,Austin,false\n"), db=DB)
     assert query(DB, "select user_id from user_places") == [("8",)]
+    geoloc.load(write("a.csv", "user_id,text,location\n7,ho,Denver\n"), db=DB, replace=True)
+    assert query(DB, "select user_id, protected from users") == [("7", 1)]
 
 
 def test_a_table_counts_once_with_or_without_its_option_or_compression():
     geoloc.load(db=DB, edges=write("edges.csv", edges(5)), posts=write("a.csv", visits(CHICAGO)))
-    geoloc.load("edges.csv", write("a.csv", visits(DENVER)), db=DB)
+    geoloc.load("edges.csv", write("a.csv", visits(DENVER)), db=DB, replace=True)
     Path("edges.csv.gz").write_bytes(gzip.compress(Path("edges.csv").read_bytes()))
     Path("edges.csv").unlink()
     geoloc.load("edges.csv.gz", db=DB)
@@ -228,3 +239,115 @@ def test_one_file_may_give_both_homes_and_posts():
     geoloc.load("a.csv", db=DB)
     geoloc.load(db=DB, homes="a.csv")
     assert query(DB, "select text, source from posts join homes using (user_id)") == [("hi", "imported")]
+
+
+def month(name, count=50):
+    return pd.DataFrame(
+        {"id": range(1, count + 1), "user_id": "ann", "text": [f"{name} {n}" for n in range(count)]}
+    )
+
+
+def texts():
+    return sorted(text for (text,) in query(DB, "select text from posts"))
+
+
+def test_a_dataframe_removes_nothing_unless_told_to():
+    january, february = month("january"), month("february")
+    for frame in (january, february, month("february", 51), february.head(30), january):
+        geoloc.load(frame, db=DB)
+    assert texts() == sorted([*january["text"], *month("february", 51)["text"]])
+    geoloc.load(february.head(40), db=DB, replace=True)
+    assert texts() == sorted([*january["text"], *february["text"][:40]])
+
+
+def test_a_file_that_is_overwritten_each_day_is_refused_until_the_user_says_what_it_is(cli):
+    geoloc.load(write("today.csv", month("monday").to_csv()), db=DB)
+    before = Path(DB).read_bytes()
+    outcome = cli("etl", "--db", DB, write("today.csv", month("tuesday").to_csv()))
+    assert (outcome.code, Path(DB).read_bytes()) == (1, before)
+    assert "--replace" in outcome.err
+    assert "--add" in outcome.err
+    assert cli("etl", "--db", DB, "today.csv", "--add").code == 0
+    assert len(texts()) == 100
+    assert cli("etl", "--db", DB, "today.csv", "--add", "--replace").code == 2
+
+
+def test_a_copy_that_was_loaded_under_another_name_stays():
+    geoloc.load(write("today.csv", month("monday").to_csv()), db=DB)
+    geoloc.load(write("monday.csv", month("monday").to_csv()), db=DB)
+    geoloc.load(write("today.csv", month("tuesday").to_csv()), db=DB)
+    assert len(texts()) == 100
+
+
+def test_a_correction_needs_no_option_however_it_is_saved():
+    month("january").to_csv("a.csv", index=False)
+    geoloc.load("a.csv", db=DB)
+    mended = month("january", 49).replace("january 7", "mended")
+    mended.to_csv("a.csv", index=False, sep=";", quoting=1, lineterminator="\r\n")
+    geoloc.load("a.csv", db=DB)
+    assert texts() == sorted(mended["text"])
+
+
+def test_equal_undated_rows_are_separate_posts_and_are_not_doubled(monkeypatch):
+    monkeypatch.setattr(typed, "BLOCK_ROWS", 2)
+    geoloc.load(pd.DataFrame({"user_id": "ann", "text": ["hi"] * 5}), db=DB)
+    geoloc.load(write("again.csv", "user_id,text\n" + "ann,hi\n" * 5 + "ann,new\n"), db=DB)
+    assert query(DB, "select count(*), count(distinct post_id) from posts") == [(6, 6)]
+
+
+def test_a_row_that_two_tables_of_edges_happen_to_share_counts_in_both():
+    for targets in ("abc", "axy"):
+        geoloc.load(db=DB, edges=pd.DataFrame({"source": "z", "target": list(targets), "kind": "mention"}))
+    assert query(DB, "select count from edges where target_id = 'a'") == [(2,)]
+
+
+STEP = st.tuples(
+    st.sampled_from(["a.csv", "b.csv", "frame", "move"]),
+    st.frozensets(st.integers(0, 5), min_size=1),
+    st.integers(0, 1),
+    st.sampled_from([None, None, "add", "replace"]),
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(STEP, min_size=2, max_size=5), st.sampled_from(["id", "created_at", "neither"]))
+def test_no_order_of_loading_editing_and_moving_loses_or_doubles_a_row(tmp_path_factory, steps, column):
+    """Each step saves some rows of one of two months, which number their rows alike."""
+    folder, at_path, safe, ever = tmp_path_factory.mktemp("steps"), {}, [], set()
+    with open_study(folder / "study.db", create=True) as study:
+        for name, numbers, which, mode in steps:
+            numbers = sorted(numbers)
+            said = {"id": numbers, "created_at": [f"2020-01-1{n}" for n in numbers], "neither": "x"}[column]
+            frame = pd.DataFrame({column: said, "user_id": "ann", "text": [f"{which} {n}" for n in numbers]})
+            if name == "move" and "a.csv" in at_path:
+                name, rows = "c.csv", at_path.pop("a.csv")
+                (folder / "a.csv").replace(folder / name)
+            else:
+                name, rows = name.replace("move", "c.csv"), set(frame["text"])
+                frame.to_csv(folder / name, index=False)
+            (source,) = find_inputs([frame if name == "frame" else folder / name])
+            at_path[name] = rows
+            try:
+                load_inputs(study, [(source, Reading())], Filters(), mode=mode)
+            except InputError as error:
+                assert "--add" in str(error)
+                assert name != "frame"
+                assert mode is None
+                continue
+            merge(study)
+            stored = [text for (text,) in study.connection.execute("select text from post_facts")]
+            is_correction = {
+                where for where, old in safe if name != "frame" and 2 * len(old & rows) > len(old)
+            }
+            may_go = mode is None and (
+                name in is_correction or (name == "c.csv" and "a.csv" in is_correction)
+            )
+            safe = [
+                (where, old)
+                for where, old in safe
+                if mode != "replace" and not (may_go and 2 * len(old & rows) > len(old))
+            ]
+            safe.append((name, rows))
+            ever |= rows
+            assert len(stored) == len(set(stored))
+            assert set().union(*(old for _, old in safe)) <= set(stored) <= ever

@@ -17,15 +17,15 @@ from geoloc.errors import StudyError, UsageError
 from geoloc.etl.load import coordinator as dumps
 from geoloc.study.file import open_study
 from tests.etl.made_up import CHICAGO, PUBLIC, lines, query, tables, tweet, tweets
-from tests.etl.read.test_archives import tar
+from tests.files.test_archives import tar
 from tests.studies import add_result
 
 EVERYTHING = [*PUBLIC, "ledger", "ledger_details", "rejected_lines", "arrays"]
 # Blocks are cut by the parent, so small ones give a kill many more moments to land in.
 ETL = """
 import sys
-import geoloc.etl.read.blocks as blocks, geoloc.etl.read.files as sources, geoloc.api.load
-blocks.BLOCK_BYTES = sources.BLOCK_BYTES = 50_000
+import geoloc.files.blocks as blocks, geoloc.api.load
+blocks.BLOCK_BYTES = 50_000
 print(flush=True)
 geoloc.load(sys.argv[1], db=sys.argv[2], workers=int(sys.argv[3]), scheduler=sys.argv[4] or None)
 """
@@ -56,8 +56,7 @@ def corpus(tmp_path_factory):
 
 @pytest.fixture
 def same_blocks(monkeypatch):
-    for module in ("blocks", "files"):
-        monkeypatch.setattr(f"geoloc.etl.read.{module}.BLOCK_BYTES", 50_000)
+    monkeypatch.setattr("geoloc.files.blocks.BLOCK_BYTES", 50_000)
 
 
 def test_a_kill_at_any_moment_and_a_rerun_give_the_same_tables(corpus, tmp_path, same_blocks):

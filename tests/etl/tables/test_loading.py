@@ -12,14 +12,14 @@ import geoloc
 from geoloc.errors import InputError, UsageError
 from geoloc.etl.filters import Filters
 from geoloc.etl.load import coordinator
-from geoloc.etl.read import blocks
-from geoloc.etl.read.files import find_inputs
+from geoloc.etl.rows import OwnRows, rows_with_ids
 from geoloc.etl.tables.fields import Reading
-from geoloc.etl.tables.matching import ids_of_rows, rows_with_users
+from geoloc.files import blocks, typed
+from geoloc.files.inputs import find_inputs
 from geoloc.study.file import open_study
 from geoloc.study.ids import keys_of
 from tests.etl.made_up import query, tables, tweets
-from tests.etl.read.test_archives import tar, zipped
+from tests.files.test_archives import tar, zipped
 
 FRAME = pd.DataFrame(
     {
@@ -64,7 +64,7 @@ def ods(file):
 @pytest.fixture
 def many_blocks(small_blocks, monkeypatch):
     monkeypatch.setattr(blocks, "ROW_END_BYTES", 500)
-    monkeypatch.setattr(blocks, "BLOCK_ROWS", 100)
+    monkeypatch.setattr(typed, "BLOCK_ROWS", 100)
 
 
 CONTAINERS = {
@@ -147,9 +147,9 @@ def test_an_unknown_encoding_is_a_usage_error(study):
         study.load(CSV, encoding="ansii")
 
 
-def test_one_damaged_character_in_utf_8_costs_only_its_row(study):
+def test_one_damaged_character_in_utf_8_costs_only_itself(study):
     study.load("user,text\na,café\nb,thé\nc,caf".encode() + b"\xc3\n")
-    assert study("select line, reason from rejected_lines") == [(4, "not UTF-8 text")]
+    assert study("select text from posts order by user_id") == [("café",), ("thé",), ("caf\ufffd",)]
 
 
 def test_millions_of_blank_lines_are_only_counted(study):
@@ -188,24 +188,39 @@ def test_the_summarys_advice_can_be_followed(study, cli):
     assert study.edges == [("ann", "bo", "mention", 1)]
 
 
-def test_rows_come_back_whole_beside_their_users(tmp_path):
+def given_back(study, table):
+    """Its cells, and each row's user."""
+    ledger = geoloc.load(table, db=study.db)
+    with open_study(study.db) as opened:
+        parts = list(OwnRows(opened, find_inputs([table]), ledger["input"].tolist()))
+        users = [id_ for _, keys in parts for id_ in opened.user_ids(keys)]
+    return parts[0][0].attrs, pd.concat(cells for cells, _ in parts), users
+
+
+def with_ids(study, table):
+    with open_study(study.db, create=True) as opened:
+        (rows,) = rows_with_ids(opened, table)
+    return rows
+
+
+def test_rows_come_back_whole_beside_their_users(study, tmp_path):
     (tmp_path / "t.csv").write_text('Title\n\nuser,text,n,n\n007, a ,1.50,\n,b,2,\n8,c\n9,d,1,2,3\n\n10,"e\n')
-    ((cells, users),) = rows_with_users(tmp_path / "t.csv")
+    _, cells, users = given_back(study, tmp_path / "t.csv")
     assert list(cells) == ["user", "text", "n", "n"]
-    assert cells.to_numpy().tolist()[:4] == [
+    assert cells.fillna("").to_numpy().tolist()[:4] == [
         ["007", " a ", "1.50", ""],
         ["", "b", "2", ""],
-        ["8", "c", "", ""],
-        ["9", "d", "1", "2,3"],
+        ["8,c", "", "", ""],
+        ["9,d,1,2,3", "", "", ""],
     ]
-    assert users.fillna("").tolist() == ["007", "", "", "", ""]
+    assert users == ["007", None, None, None, None]
 
 
-def test_a_data_frame_comes_back_as_it_is(many_blocks):
+def test_a_data_frame_comes_back_as_it_is(study, many_blocks):
     frame = FRAME.set_axis(["a"] * 300)
-    cells, users = (pd.concat(parts) for parts in zip(*rows_with_users(frame), strict=True))
+    _, cells, users = given_back(study, frame)
     assert cells.equals(frame)
-    assert users.tolist() == frame["user_id"].astype(str).tolist()
+    assert users == frame["user_id"].astype(str).tolist()
 
 
 @pytest.mark.parametrize(
@@ -219,15 +234,15 @@ def test_a_data_frame_comes_back_as_it_is(many_blocks):
         ({"tweet_id": 5, "user_id": 7, "location": "Leeds"}, "7", "5"),
     ],
 )
-def test_ids_of_a_table_of_labels(columns, user, post):
-    (rows,) = ids_of_rows(pd.DataFrame([columns | {"label": "flu"}]))
+def test_ids_of_a_table_of_labels(study, columns, user, post):
+    rows = with_ids(study, pd.DataFrame([columns | {"label": "flu"}]))
     assert (rows.user_id.fillna("").tolist(), rows.post_id.fillna("").tolist()) == ([user], [post])
 
 
 def test_posts_without_ids_are_found_again_by_their_content(study):
     frame = FRAME.drop(columns="post_id").rename(columns={"text": "Beitrag"})
     geoloc.load(frame, db=study.db, fields={"text": "Beitrag"})
-    (rows,) = ids_of_rows(frame.assign(label=1), fields={"text": "Beitrag"}, by_content=True)
+    rows = with_ids(study, frame.assign(label=1))
     assert set(keys_of(rows.post_id.tolist())) == {key for (key,) in study("select post from post_facts")}
 
 
@@ -242,16 +257,16 @@ def test_rows_without_an_author_can_each_count_as_one(study):
         {"user_id": ""},
     )
     geoloc.load(frame, db=study.db, fields=fields)
-    ((cells, users),) = rows_with_users(frame, fields=fields)
+    roles, _, users = given_back(study, frame)
     assert study("select user_id, location from users order by 2") == list(
         zip(users, frame["location"], strict=True)
     )
-    assert (cells.attrs["kind"], cells.attrs["identifying_columns"]) == ("posts", ["id"])
+    assert roles["identifying_columns"] == ["id"]
 
 
 def test_only_the_dumps_of_an_archive(study):
     (study.folder / "both.zip").write_bytes(zipped(CSV, tweets(3)))
     with open_study(study.db, create=True) as opened:
-        named = [(each, Reading(dumps_only=True)) for each in find_inputs([study.folder / "both.zip"])]
+        named = [(each, Reading("dump")) for each in find_inputs([study.folder / "both.zip"])]
         (outcome,) = coordinator.load_inputs(opened, named, Filters())
     assert (outcome.tally.loaded, outcome.tables, outcome.problems) == (3, {}, [])

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from geoloc.errors import InputError
-from geoloc.etl.read import blocks, files
+from geoloc.files import blocks
 from tests.etl.tables.reading import read_facts
 
 NOON = 1584187200  # 2020-03-14 12:00 UTC
@@ -17,7 +17,7 @@ def read(tmp_path):
     def run(option, source):
         found = read_facts(source, tmp_path, option)
         posts = [
-            [None if post.id[0] == "\0" else post.id, post.user, post.created_at, post.text]
+            [None if isinstance(post.id, int) else post.id, post.user, post.created_at, post.text]
             + ([post.geotag.lat, post.geotag.lon] if post.geotag else [None, None])
             for post in found.posts
         ]
@@ -173,8 +173,8 @@ def test_date_and_time_in_two_columns(read):
 
 
 def test_a_date_far_down_the_file_settles_the_order_of_all(read, monkeypatch):
-    for module, name in ((blocks, "BLOCK_BYTES"), (files, "BLOCK_BYTES"), (blocks, "ROW_END_BYTES")):
-        monkeypatch.setattr(module, name, 6000)
+    for name in ("BLOCK_BYTES", "ROW_END_BYTES"):
+        monkeypatch.setattr(blocks, name, 6000)
     rows, _ = read("posts", "user,date,text\n" + "1,01/03/2020 12:00,a\n" * 1000 + "1,14/03/2020 12:00,b\n")
     assert {row[2] for row in rows["posts"]} == {NOON - 13 * 86400, NOON}
 

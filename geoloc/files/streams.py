@@ -1,20 +1,20 @@
-"""Opening text that may be compressed. Compression is recognised by its content, not by the file's name."""
+"""Bytes through compression and encodings."""
 
 import codecs
 import io
 import json
-import os
 import sys
+import tarfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Literal, Self, cast
+from typing import IO, Any, Literal, cast
 
 from isal import isal_zlib
 from xopen import xopen
 
-from geoloc.errors import InputError, UsageError
+from geoloc.errors import InputError, Refusal, UsageError
 
 CHUNK_BYTES = 1 << 18
 ENCODING_ADVICE = "save it as UTF-8, or name its encoding, as in --encoding cp1252"
@@ -30,22 +30,15 @@ _MAGIC: dict[bytes, Compression] = {
 _GZIP_WINDOW_BITS = 31
 
 
-class PastLimit(Exception):
-    """The input is past a stated limit, and is read no further. The message continues the input's name."""
-
-
 class Stream(io.RawIOBase):
     """Chunks of bytes as a file. Where they break off it simply ends, and `damage` says why."""
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
+    def __init__(self, chunks: Iterable[bytes], file: IO[bytes] | None = None) -> None:
+        """`file` is a regular one that holds these very bytes."""
         self._chunks, self._waiting = iter(chunks), memoryview(b"")
         self._put_back: list[memoryview] = []
+        self.file, self.position = file, 0
         self.damage: str | None = None
-
-    @classmethod
-    def of(cls, file: Any) -> Self:
-        # read1, because a decompressor that fails in a longer read drops what it had already inflated.
-        return cls(iter(partial(getattr(file, "read1", file.read), CHUNK_BYTES), b""))
 
     def readable(self) -> bool:
         return True
@@ -59,16 +52,19 @@ class Stream(io.RawIOBase):
         except Exception as error:
             self.damage, self._chunks = describe(error), iter(())
         part, self._waiting = self._waiting[:size], self._waiting[size:]
+        self.position += len(part)
         return part
 
-    def read(self, size: int = -1) -> bytes:
-        if size < 0:
-            return b"".join(self.chunks())
+    def parts(self, size: int) -> list[memoryview]:
+        """So many bytes, not yet joined."""
         parts = []
         while size > 0 and (part := self.read1(size)):
             parts.append(part)
             size -= len(part)
-        return b"".join(parts)
+        return parts
+
+    def read(self, size: int = -1) -> bytes:
+        return b"".join(self.parts(size if size >= 0 else sys.maxsize))
 
     def readinto(self, buffer: Any) -> int:
         part = self.read1(len(buffer))
@@ -81,6 +77,7 @@ class Stream(io.RawIOBase):
     def unread(self, data: bytes) -> None:
         self._put_back.append(self._waiting)
         self._waiting = memoryview(data)
+        self.position -= len(data)
 
     def peek(self, size: int) -> bytes:
         head = self.read(size)
@@ -90,9 +87,9 @@ class Stream(io.RawIOBase):
 
 def describe(error: Exception) -> str:
     """What a decompressor's or an archive's failure says of the file. Other failures are raised again."""
-    if isinstance(error, PastLimit | MemoryError) or (isinstance(error, OSError) and error.errno):
+    if isinstance(error, Refusal | MemoryError) or (isinstance(error, OSError) and error.errno):
         raise error
-    cut = isinstance(error, EOFError) or "unexpected end" in str(error)
+    cut = isinstance(error, EOFError | tarfile.ReadError)
     return "is truncated" if cut else f"is damaged or in an unsupported form ({error})"
 
 
@@ -106,6 +103,7 @@ def inflated(stream: Stream, compression: Compression) -> Stream:
 
 def _inflate(stream: Stream, compression: Compression) -> Iterator[bytes]:
     with xopen(cast(IO[bytes], stream), "rb", format=compression, threads=0) as file:
+        # read1, because a decompressor that fails in a longer read drops what it had already inflated.
         yield from iter(partial(cast(Any, file).read1, CHUNK_BYTES), b"")
 
 
@@ -144,7 +142,7 @@ def as_utf8(stream: Stream, encoding: str | None = None) -> Stream:
             for text in codecs.iterdecode(stream.chunks(), codec, "strict" if encoding else "replace"):
                 yield text.encode(errors="replace")
         except UnicodeError as error:
-            raise PastLimit(f"is not {encoding} text, which --encoding says that it is") from error
+            raise Refusal(f"is not {encoding} text, which --encoding says that it is") from error
 
     return Stream(chunks())
 
@@ -155,26 +153,32 @@ def name_of(path: str | Path) -> str:
 
 
 @contextmanager
+def open_file(path: str | Path) -> Iterator[Stream]:
+    """Its bytes as they are; "-" is standard input."""
+    try:
+        opened = nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Cannot read {name_of(path)}: {str(error.strerror).lower()}.") from error
+    with opened as file:
+        is_regular = str(path) != "-" and Path(path).is_file()
+        yield Stream(iter(partial(file.read, CHUNK_BYTES), b""), file if is_regular else None)
+
+
+@contextmanager
 def open_bytes(path: str | Path) -> Iterator[Stream]:
-    """What a file holds, inflated if need be; "-" is standard input. Damage ends in an `InputError`."""
-    name = name_of(path)
-    with ExitStack() as stack:
-        try:
-            file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
-        except OSError as error:
-            raise InputError(f"Cannot read {name}: {str(error.strerror).lower()}.") from error
-        stream = Stream.of(file)
+    """What a file holds, inflated if need be. Damage ends in an `InputError`."""
+    with open_file(path) as stream:
         if compression := compression_of(stream.peek(8)):
             stream = inflated(stream, compression)
         try:
             yield stream
-        except PastLimit as limit:
-            raise InputError(f"{name} {limit}.") from limit
+        except Refusal as refusal:
+            raise InputError(refusal.about(name_of(path))) from refusal
         except InputError:
             if not stream.damage:  # Otherwise that is the cause.
                 raise
         if stream.damage:
-            raise InputError(f"{name} {stream.damage}.")
+            raise InputError(f"{name_of(path)} {stream.damage}.")
 
 
 @contextmanager
@@ -185,8 +189,3 @@ def open_text(path: str | Path, encoding: str | None = None) -> Iterator[io.Text
             yield io.TextIOWrapper(io.BufferedReader(as_utf8(stream, encoding), CHUNK_BYTES), "utf-8-sig")
         except UnicodeDecodeError as error:
             raise InputError(f"{name_of(path)} is not UTF-8 text: save it as UTF-8.") from error
-
-
-def changed_ns(status: os.stat_result) -> int:
-    """Unlike the modification time alone, this cannot be set back."""
-    return max(status.st_ctime_ns, status.st_mtime_ns)

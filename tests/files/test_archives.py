@@ -15,7 +15,7 @@ from xopen import xopen
 
 import geoloc
 from geoloc.errors import InputError
-from geoloc.etl.read import blocks, documents
+from geoloc.files import blocks, json_text
 from tests.etl.made_up import lines, tweet, tweets
 
 
@@ -141,7 +141,7 @@ def test_a_document_is_one_line(study, any_size, text):
 
 @pytest.fixture
 def low_limits(monkeypatch, small_blocks):
-    for module in (blocks, documents):
+    for module in (blocks, json_text):
         monkeypatch.setattr(module, "MAX_LINE_BYTES", 30_000)
     monkeypatch.setattr(blocks, "MAX_SKIPPED_BYTES", 1_000_000)
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from geoloc.tables.records import parsed_cell
+from geoloc.files.json_text import parsed
 
 WORDS = st.lists(st.sampled_from(["None", "True", "'", '"', "\\", "\n", "é", " a"])).map("".join)
 VALUES = st.recursive(
@@ -17,11 +17,11 @@ VALUES = st.recursive(
 @pytest.mark.parametrize("spell", [repr, json.dumps])
 @given(value=st.dictionaries(WORDS, VALUES, max_size=3))
 def test_an_object_in_a_cell_is_read_back(spell, value):
-    assert parsed_cell(spell(value)) == value
+    assert parsed(spell(value)) == value
 
 
 def test_nothing_in_a_cell_is_run():
-    assert parsed_cell("User(name='a', made=datetime.date(2020, 1, 1), n=exit(1))") == {
+    assert parsed("User(name='a', made=datetime.date(2020, 1, 1), n=exit(1))") == {
         "name": "a",
         "made": None,
         "n": None,

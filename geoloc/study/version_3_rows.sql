@@ -1,0 +1,28 @@
+-- What the study remembers of each table, so that it can be given back and known again.
+ALTER TABLE inputs ADD COLUMN kind TEXT;  -- what a table holds, such as posts
+ALTER TABLE inputs ADD COLUMN read_again INTEGER NOT NULL DEFAULT 0;  -- when it is next named
+ALTER TABLE blocks ADD COLUMN row_users BLOB;  -- the key of each row's user, or ids.NOBODY
+ALTER TABLE blocks ADD COLUMN row_hashes BLOB;  -- of each row's cells
+
+-- A handle that served as an id, and the account whose handle it is.
+CREATE TABLE aliases (alias INTEGER PRIMARY KEY, user INTEGER NOT NULL);
+
+-- Earlier versions kept none of this, so their tables are read again. Two kinds must not be: one whose posts
+-- version 1 left without an input, which would count twice, and one whose rows were users of their own, if any
+-- may have been erased, because those users now get other ids.
+UPDATE inputs SET read_again = 1, reading = iif(json_valid(reading), reading, '')
+WHERE is_table
+    AND NOT (reading = '' AND option IN ('posts', 'checkins', 'geotext') AND EXISTS (
+        SELECT 1 FROM post_facts WHERE input = 0 AND post < 0 AND name IS NULL AND (text NOT NULL OR lat NOT NULL)))
+    AND NOT (instr(reading, '["user_id",""]') AND EXISTS (SELECT 1 FROM erased));
+
+-- Earlier versions hashed display names without a salt, and those users keep their ids.
+INSERT INTO settings SELECT 'name_salt', value FROM settings WHERE name = 'salt' AND NOT EXISTS (SELECT 1 FROM inputs);
+
+DROP VIEW keyed_posts;
+CREATE VIEW keyed_posts AS
+SELECT post, user, CAST(coalesce(name, iif(post < 0, printf('content-%x', post), post)) AS TEXT) AS post_id,
+    ID_OF(p.user) AS user_id, strftime('%Y-%m-%dT%H:%M:%SZ', created_at, 'unixepoch') AS created_at,
+    text, lat, lon, CASE geo_kind WHEN 1 THEN 'place' WHEN 2 THEN 'point' END AS geo_kind, lang
+FROM post_facts AS p
+WHERE row <= (SELECT CAST(value AS INTEGER) FROM settings WHERE name = 'merged_row');
