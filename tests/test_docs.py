@@ -45,7 +45,12 @@ def example(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("page", "examples"),
-    [("docs/tutorial.md", 7), ("docs/python.md", 1), ("fixtures/manual-0.1/examples.md", 12)],
+    [
+        ("docs/tutorial.md", 7),
+        ("docs/disaster.md", 7),
+        ("docs/python.md", 1),
+        ("fixtures/manual-0.1/examples.md", 12),
+    ],
 )
 def test_the_examples_run(cli, example, page, examples):
     assert run_examples(ROOT / page, cli) == examples

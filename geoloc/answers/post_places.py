@@ -9,7 +9,7 @@ from geoloc.progress import progress
 from geoloc.study import post_places
 from geoloc.study.file import Study
 
-# The search adds about a fifth to a load. Up to here that is under a second, and beyond it is done on demand.
+# The search adds about a tenth to a load. Up to here that is under a second, and beyond it is done on demand.
 POSTS_SEARCHED_UNASKED = 100_000
 
 

@@ -11,6 +11,7 @@ from benchmarks.geocoder_accuracy import (
     tag_shares,
     tagged_authors,
 )
+from benchmarks.mentions import scores
 
 
 def assert_accurate(path):
@@ -48,3 +49,7 @@ def test_confidence_foretells_how_often_a_profile_is_near_its_authors_post(share
     assert bios.near.is_monotonic_increasing
     assert bios.near.iloc[-1] > 0.5
     assert tag_shares(authors)[0] > 0.88
+
+
+def test_the_places_that_disaster_posts_name(shared):
+    assert scores(sorted((shared / "data" / "disasters").glob("*.jsonl")))[2] >= 0.9

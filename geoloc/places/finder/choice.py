@@ -21,7 +21,7 @@ _OUTSIDE_NEXT_AREA = -0.8
 # "Oregon, Ohio" is more often a list than the town.
 _LIST_OF_AREAS = 1.5
 # What it gains when a likely name nearby lies in its county, region or country.
-_SHARED = np.array([0.0, 1.2, 1.0, 0.5])
+_SHARED = np.array([0.0, 1.7, 1.1, 0.5])
 _NEARBY_NAMES = 4
 
 
