@@ -210,7 +210,7 @@ def test_all_of_the_researchers_own_areas_are_in_the_frame(tmp_path):
 def test_the_same_map_twice_is_the_same_file(tmp_path, suffix, start):
     first, second = tmp_path / f"a.{suffix}", tmp_path / f"b.{suffix}"
     for path in (first, second):
-        saved(path, "metro", [AUSTIN])
+        saved(path, "region", [(50.5, 4.9)])  # Wallonia, with Flanders hatched.
     assert first.read_bytes().startswith(start)
     assert first.read_bytes() == second.read_bytes()
 
