@@ -8,6 +8,7 @@ from geoloc.crawler.fetcher import Fetcher
 from geoloc.crawler.platforms.base import Listed, Page
 from geoloc.crawler.requester import Job
 from geoloc.crawler.state.frontier import Profile
+from geoloc.schemas.envelope import Subject
 
 _SPARE_ENTRIES = 20
 
@@ -16,6 +17,7 @@ class Collector:
     def __init__(self, fetcher: Fetcher) -> None:
         self._fetcher, self._adapter = fetcher, fetcher.adapter
         self._journal, self._frontier = fetcher.journal, fetcher.journal.frontier
+        self._profiles: Subject = "seeds" if fetcher.adapter.settings.profiles_only else "profiles"
 
     async def lists(self, step: str, accounts: Sequence[str], wanted: dict[Listed, int]) -> None:
         """Read each list of each account as far as `wanted` entries."""
@@ -75,7 +77,7 @@ class Collector:
         reply, page = await self._fetcher.fetch(
             lambda size: request, self._adapter.read_lookup, price, len(accounts), len(accounts)
         )
-        self._journal.store("profiles", reply)
+        self._journal.store(self._profiles, reply)
         found = {profile.id for profile in page.profiles}
         reason = "unreadable" if page.unreadable else "missing"
         self._frontier.add_profiles([Profile(one, barred=reason) for one in accounts if one not in found])
@@ -84,7 +86,7 @@ class Collector:
     async def _resolve(self, handles: Sequence[str]) -> None:
         request = self._adapter.handles_request(handles)
         reply, page = await self._fetcher.fetch(lambda size: request, self._adapter.read_lookup)
-        self._journal.store("profiles", reply)
+        self._journal.store(self._profiles, reply)
         self._frontier.add_profiles(page.profiles)
         for handle in handles:
             self._frontier.add_alias(handle, page.handles.get(handle))

@@ -34,6 +34,7 @@ from geoloc.study.inputs import Loaded
 _IMPERSONAL = {
     *("text", "created_at", "seen_at", "lang", "visibility", "location", "time_zone", "utc_offset"),
     *("followers", "following", "protected", "place_type", "place_country", "kind", "direction", "count"),
+    *("is_reply", "is_repost"),
 }
 
 

@@ -9,7 +9,8 @@ RAW_FOLDER = "raw"
 """Where in a crawl folder the envelopes are, as `*.jsonl.gz`. Everything beside it is the crawler's."""
 
 Platform = Literal["x", "bluesky", "mastodon"]
-Subject = Literal["stream", "posts", "following", "followers", "profiles"]
+Subject = Literal["stream", "posts", "following", "followers", "profiles", "seeds"]
+"""`seeds` are the profiles that --profiles-only fetched for the authors of a table."""
 
 
 class Envelope(msgspec.Struct, kw_only=True):

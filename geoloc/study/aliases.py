@@ -1,10 +1,12 @@
-"""One person is one user: a handle that served as an id gives way to the account whose handle it is."""
+"""One person is one user: a handle or a server's own number that served as an id gives way to the account."""
 
 from collections.abc import Iterator
 
-import numpy as np
-
+from geoloc.study.columns import read_array
+from geoloc.study.erased import Erased
+from geoloc.study.facts import FOREVER, Notice
 from geoloc.study.file import Study
+from geoloc.study.merging import notices
 from geoloc.study.profiles import move_copies
 
 _NAMED_BY_HANDLES = """SELECT user, lower(ltrim(name, '@')) FROM names CROSS JOIN profiles USING (user)
@@ -18,24 +20,38 @@ def named_by_handles(study: Study) -> Iterator[tuple[int, str]]:
 
 
 def join_aliases(study: Study) -> None:
-    """An account with an id of its own comes first, the handle's latest holder before the others."""
-    connection, named = study.connection, dict(named_by_handles(study))
-    if not named:
+    connection = study.connection
+    connection.executemany("REPLACE INTO aliases VALUES (?, ?)", [*_by_handles(study), *_by_notices(study)])
+    connection.execute("UPDATE aliases SET user = a.user FROM aliases AS a WHERE a.alias = aliases.user")
+    if not study.value("SELECT 1 FROM aliases"):
         return
-    wanted, holders = set(named.values()), dict[str, tuple[bool, int, int]]()
-    for handle, time, user in connection.execute("SELECT lower(handle), handle_at, user FROM profiles"):
-        if handle in wanted:
-            rank = (False, 0, user) if user in named else (True, time, user)
-            holders[handle] = max(rank, holders.get(handle, rank))
-    found = {
-        user: holders[name][2] for user, name in named.items() if name in holders and holders[name][2] != user
-    }
-    if not found:
-        return
-    connection.executemany("REPLACE INTO aliases VALUES (?, ?)", found.items())
     for table in ("post_facts", "home_facts", "guess_facts"):
         connection.execute(
             f"UPDATE OR REPLACE {table} SET user = a.user FROM aliases AS a WHERE a.alias = {table}.user"
         )
-    connection.execute("UPDATE aliases SET user = a.user FROM aliases AS a WHERE a.alias = aliases.user")
-    move_copies(connection, np.fromiter(found, np.int64), study.accounts)
+    query = "SELECT alias FROM aliases WHERE alias IN (SELECT user FROM profiles)"
+    if len(moving := read_array(connection.execute(query), "i8")["alias"]):
+        move_copies(connection, moving, study.accounts)
+
+
+def _by_handles(study: Study) -> list[tuple[int, int]]:
+    """An account with an id of its own comes first, the handle's latest holder before the others."""
+    named = dict(named_by_handles(study))
+    wanted, holders = set(named.values()), dict[str, tuple[bool, int, int]]()
+    query = "SELECT lower(handle), handle_at, user FROM profiles"
+    for handle, time, user in study.connection.execute(query) if named else ():
+        if handle in wanted:
+            rank = (False, 0, user) if user in named else (True, time, user)
+            holders[handle] = max(rank, holders.get(handle, rank))
+    held = ((user, holders[name][2]) for user, name in named.items() if name in holders)
+    return [(user, holder) for user, holder in held if holder != user]
+
+
+def _by_notices(study: Study) -> list[tuple[int, int]]:
+    """Someone who was erased under one of their ids is erased under the other."""
+    pairs, erased = notices(study, Notice.SAME_USER), Erased.of(study.connection)
+    study.connection.execute(f"DELETE FROM notices WHERE kind = {Notice.SAME_USER}")
+    is_gone = (erased.up_to(pairs["subject"]) == FOREVER) | (erased.up_to(pairs["up_to"]) == FOREVER)
+    leaving = [(Notice.ERASE_USER, key, FOREVER) for key in pairs["up_to"][is_gone].tolist()]
+    study.connection.executemany("REPLACE INTO notices VALUES (?, ?, ?)", leaving)
+    return list(pairs.tolist())

@@ -73,6 +73,8 @@ class Notice(IntEnum):
     """A record that the filters left out showed the account to be protected at this time."""
     EDIT_POST = 6
     """The post is a version of the post `up_to`."""
+    SAME_USER = 7
+    """The subject is another id of the user `up_to`."""
 
 
 class OptOut(IntEnum):

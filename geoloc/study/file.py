@@ -137,8 +137,8 @@ class Study:
 
     def accounts(self, keys: Ints) -> Ints:
         """The keys, with the account's own in place of each alias."""
-        hashed = keys[keys < 0] if self.value("SELECT 1 FROM aliases") else ()
-        known = dict(self.connection.execute(f"SELECT * FROM aliases WHERE alias {AMONG}", [as_list(hashed)]))
+        asked = keys if self.value("SELECT 1 FROM aliases") else ()
+        known = dict(self.connection.execute(f"SELECT * FROM aliases WHERE alias {AMONG}", [as_list(asked)]))
         return np.array([known.get(key, key) for key in keys.tolist()], np.int64) if known else keys
 
     def replace_rows(self, table: str, frame: "pd.DataFrame") -> None:

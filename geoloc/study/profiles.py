@@ -177,6 +177,8 @@ def _upsert(connection: sqlite3.Connection, selected: list[_Copies]) -> None:
         else:
             values = np.fromiter(chain.from_iterable(texts[bit] for _, texts in selected), object, len(order))
             columns[field] = np.where(stated, values[order], NULL)
+            # Without a date, an empty cell may only mean that the table's maker never fetched it.
+            ranks[field] = np.where(undated & (values[order] == ""), 0, ranks[field])
         columns[f"{field}_at"] = np.where(stated, ranks[field], NULL)
         fields.append(field)
     insert_columns(connection, "profiles", columns, _take_newer(fields))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from yarl import URL
 
 import geoloc
 from geoloc.errors import UsageError
@@ -38,24 +39,43 @@ def test_a_tables_authors_are_looked_up_in_batches_once(cli, url, traffic, accou
     assert "30 targets take 2 requests" in cli(*command, "--dry-run").out
     assert "Opted out: 2 !no-unauthenticated" in cli(*command).err
     assert cli(*command).code == 0
-    assert [line["subject"] for line in envelopes(tmp_path / "crawl")] == ["profiles"] * 2
+    assert [line["subject"] for line in envelopes(tmp_path / "crawl")] == ["seeds"] * 2
     assert len(traffic.requests) == 2
 
 
 SPELLINGS = {
-    "DID": ("bluesky", "author_did", lambda one: did(one.id)),
-    "Mastodon URI": ("mastodon", "user_id", mastodon_api.uri),
+    "DID": ("bluesky", lambda one: did(one.id)),
+    "handle": ("bluesky", lambda one: f"@{one.handle.upper()}.test"),
+    "URI": ("mastodon", mastodon_api.uri),
+    "address": ("mastodon", lambda one: f"{one.handle}@{URL(mastodon_api.uri(one)).host}"),
+    "acct": ("mastodon", lambda one: mastodon_api._name(one)["acct"]),
+    "page": ("mastodon", lambda one: mastodon_api._name(one)["url"]),
+    "number": ("mastodon", lambda one: one.id),
 }
 
 
-@pytest.mark.parametrize(("platform", "column", "spell"), SPELLINGS.values(), ids=SPELLINGS)
-def test_the_crawl_gives_a_tables_authors_their_bios(url, accounts, tmp_path, platform, column, spell):
-    table, db = posts(column, list(map(spell, accounts))), tmp_path / "study.db"
+@pytest.mark.parametrize(
+    ("spelling", "crawl_first"), [*((each, False) for each in SPELLINGS), ("acct", True)]
+)
+def test_the_crawl_gives_a_tables_authors_their_bios(url, accounts, tmp_path, spelling, crawl_first):
+    platform, spell = SPELLINGS[spelling]
+    table, db = posts("author", list(map(spell, accounts))).assign(bio=""), tmp_path / "study.db"
     geoloc.crawl(platform, tmp_path / "crawl", seeds=table, profiles_only=True, base_url=url)
-    geoloc.load(table, tmp_path / "crawl", db=db, workers=1)
-    bios = query(db, "select bio from users left join posts using (user_id)")["bio"]
+    for each in [table, tmp_path / "crawl"][:: -1 if crawl_first else 1]:
+        geoloc.load(each, db=db, workers=1, mentions=False)
+    bios = query(db, "select text, bio from users left join posts using (user_id)").set_index("text")["bio"]
     assert len(bios) == 2 * (AUTHORS - 2)
-    assert all(any(one.bio in bio for bio in bios.fillna("")) for one in accounts[2:])
+    assert all(one.bio in bios[f"post {at}"] for at, one in enumerate(accounts) if at >= 2)
+
+
+def test_locate_places_the_rows_and_leaves_out_whoever_was_forgotten(url, accounts, tmp_path):
+    table, db = posts("account_id", [one.id for one in accounts]), tmp_path / "study.db"
+    geoloc.crawl("mastodon", tmp_path / "crawl", seeds=table, profiles_only=True, base_url=url)
+    geoloc.load(table, db=db)
+    geoloc.forget(db, [accounts[2].id])
+    placed = geoloc.locate(table, tmp_path / "crawl", db=db)["home_country"].notna()
+    assert not placed[:3].any() and placed.mean() > 0.3
+    assert accounts[2].handle.encode() not in db.read_bytes()
 
 
 @pytest.mark.parametrize("options", [{}, {"seeds": ["did:plc:a"], "depth": 1}])

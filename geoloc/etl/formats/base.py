@@ -49,6 +49,8 @@ class Origin(NamedTuple):
     follow_list: FollowList | None = None
     complete: bool | None = None
     """Whether the list ends here, where the record itself cannot say."""
+    is_seed: bool = False
+    """It is the profile of a table's author."""
 
 
 @dataclass(frozen=True)

@@ -183,7 +183,8 @@ class LineReader:
     def _envelope(self, raw: Any) -> Aside | None:
         envelope = _decode_envelope(raw)
         time = min(max(envelope.time, 0), _LATEST_TIME)
-        origin = Origin(time, envelope.account, FOLLOW_LISTS.get(envelope.subject), bool(envelope.complete))
+        follow_list, is_seed = FOLLOW_LISTS.get(envelope.subject), envelope.subject == "seeds"
+        origin = Origin(time, envelope.account, follow_list, bool(envelope.complete), is_seed)
         aside = self._record(envelope.body, origin) if envelope.status < 400 else ERROR_BODY
         if origin.owner is not None and origin.follow_list is not None:
             self._batch.follow_list(origin.owner, origin.follow_list, [], bool(origin.complete), time)

@@ -98,6 +98,10 @@ def _read_status(batch: Batch, status: Status, origin: Origin, seen_at: float = 
 
 def _read_account(batch: Batch, account: Account, origin: Origin) -> None:
     _add_account(batch, account, origin, origin.time)
+    if origin.is_seed:  # The table may name it in a way that holds only on this server.
+        for name in {account.id, account.acct, account.acct.lower(), account.url} - {account_id(account)}:
+            if name:
+                batch.notice(Notice.SAME_USER, name, key_of(account_id(account)))
     if origin.follow_list is not None and origin.owner is not None:
         batch.follow_list(origin.owner, origin.follow_list, [account_id(account)], False, origin.time)
 

@@ -36,7 +36,7 @@ _WORD_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _IDENTIFYING = re.compile(
     r"\b((u|user|author|account|tweet|retweet|status|post|conversation|message)?(id|url)"
     r"|lat|latitude|lon|lng|longitude|coordinates|coords|did|cid|uri|link|permalink|website|avatar|image"
-    r"|(user|screen|full|display|nick|real)?name|zip|zipcode|postcode|phone|geohash"
+    r"|(user|screen|full|display|nick|real)?name|zip|zipcode|postal|postcode|phone|geohash"
     r"|handle|acct|sn|mention|mentioned|entities|bio|description|desc|email)s?\b"
     r"|\b(users?|author|account|to|by|from|sender|poster|owner|retweeter|reposter|recipient)$"
 )
@@ -151,7 +151,7 @@ class Pseudonymiser:
             if not survey.holds("numbers"):  # An id would be read as a Unix time.
                 passes &= ~matches(values, _NUMBER)
         elif survey.holds("counts"):
-            kind, passes = "small numbers", matches(values, _COUNT)
+            kind, passes = "numbers under 100,000; other cells are emptied", matches(values, _COUNT)
         elif survey.holds("scores"):
             kind, passes = f"scores, to {_SCORE_DECIMALS} decimals", matches(values, _SCORE)
             column = pd.Series(as_numbers(column).round(_SCORE_DECIMALS)).astype(column.dtype)
