@@ -42,7 +42,7 @@ def chances(
         located, by_area = residence.by_chances(level)
         listed, everyone = (
             by_area.listed[:, :-1].tocoo(),
-            np.union1d(located, np.flatnonzero(residence.to_place())),
+            np.flatnonzero(residence.wanted),
         )
         user, chance = located[listed.row], listed.data.astype(float).clip(0, 1).round(CONFIDENCE_DIGITS)
         rest = (1 - np.bincount(user, chance, len(corpus))[everyone]).round(CONFIDENCE_DIGITS)

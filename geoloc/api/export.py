@@ -7,6 +7,7 @@ from datetime import UTC, date, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
+import numpy as np
 import pandas as pd
 
 from geoloc.api.area_options import File, files_among, level_of, require_estimates, with_own_code
@@ -127,7 +128,7 @@ def export(
         chosen = None if labels is None else _labels(study, corpus.keys, labels, question, encoding)
         topics = _topics(terms, each_term)
         selection = Selection(per, window.since, window.until, zone, topics, chosen, each_term)
-        wanted = True if users is None else listed_users(study, corpus, users)[0]
+        wanted = None if users is None else listed_users(study, corpus, users)[0]
         if place_of == "home":
             activity = at_home(study, corpus.keys, selection)
         else:
@@ -135,14 +136,16 @@ def export(
 
         request = {
             "areas": within + home_within + home_outside and (within, home_within, home_outside),
-            "users": users is not None and fingerprint(corpus.keys[wanted]),
+            "users": wanted is not None and fingerprint(corpus.keys[wanted]),
             "times": selection.needs_times and (per, window.since, window.until, str(zone)),
             "terms": terms and (terms, each_term),
             "labels": chosen and (question, fingerprint(chosen.keys)),
             "place": place_of != "home" and place_of,
         }
         request = {name: value for name, value in request.items() if value}
-        counts = AreaCounts(study, corpus, activity.counted(len(corpus)) & wanted, min_users)
+        if not activity.is_plain:
+            wanted = (np.bincount(activity.user, minlength=len(corpus)) > 0) & (wanted is None or wanted)
+        counts = AreaCounts(study, corpus, wanted, min_users)
         published = counts.table(level, min_confidence, activity, inside, homes, request)
         tell_who_counts(counts.residence if needs_homes else None, published, min_confidence)
         if simulated := study.settings.simulated:
@@ -181,9 +184,7 @@ def _check(per: str | None, place_of: str, min_confidence: float | None, min_use
     if min_confidence is not None:
         check_min_confidence(min_confidence)
         if place_of != "home":
-            raise UsageError(
-                f"--min-confidence is about homes, so it does not go with --place-of {place_of}."
-            )
+            raise UsageError(f"--min-confidence is about homes, unlike --place-of {place_of}.")
 
 
 def _check_question(question: Question, has_labels: bool, terms: list[str], each_term: bool) -> None:

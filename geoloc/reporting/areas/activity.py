@@ -80,6 +80,11 @@ class Activity:
         sums.add(self.user, period, area, self.posts, self.values)
         return sums.activity(self.selection, area is not None, self.values.shape[1])
 
+    def regrouped(self, row: Ints) -> "Activity":
+        """With each area replaced by its `row`. The records that then have none are dropped."""
+        area = np.append(row, -1)[self.area]
+        return self.of(area >= 0).merged(self.period[area >= 0], area[area >= 0])
+
     def by_group(self) -> Self:
         """For means by group. The values are each group's share of the posts, then its part of the mean."""
         shares, parts = np.split(self.values, 2, axis=1)
@@ -89,11 +94,10 @@ class Activity:
             each, posts=each.posts * share, values=(parts[record, group] / share)[:, None], group=group
         )
 
-    def counted(self, users: int) -> Bools:
-        """Which users the selection leaves in the table."""
-        if self.selection.needs_posts or self.selection.labels or self.area is not None:
-            return np.bincount(self.user, minlength=users) > 0
-        return np.ones(users, bool)
+    @property
+    def is_plain(self) -> bool:
+        """Whether users count whatever they posted."""
+        return not (self.selection.needs_posts or self.selection.labels) and self.area is None
 
     def with_everyone(self, users: Ints, count: int) -> "Activity":
         """For a plain count: a record for each of `users`, with or without posts."""
@@ -153,7 +157,7 @@ def at_home(study: Study, keys: Ints, selection: Selection) -> Activity:
     )
     if labels and not selection.needs_posts:
         # A user's label counts even if they have no post, so each gets one more, which is then taken off.
-        labelled = PostChunk(np.intersect1d(labels.keys, keys))
+        labelled = PostChunk(np.intersect1d(labels.keys, keys) if np.isnan(labels.others) else keys)
         activity = _added_up(((some, None) for some in chain(posts, [labelled])), keys, selection, False)
         return replace(activity, posts=activity.posts - 1)
     return _added_up(((some, None) for some in posts), keys, selection, has_areas=False)

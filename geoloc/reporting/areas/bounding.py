@@ -2,14 +2,36 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from geoloc.arrays import Bools, Floats
 from geoloc.errors import NotEnoughDataError
 from geoloc.reporting.areas.activity import Activity
 from geoloc.reporting.areas.disclosure import Disclosure
+from geoloc.reporting.areas.selection import THIN_PERIODS
 
-THIN_PERIODS = -1
+PROLIFIC_SHARE, KEEN_SHARE = 0.05, 0.005
+"""Of the users, those held back by the caps on posts and on matching posts. The second lowers a share."""
+_EXTREME_USERS = 0.6
+"""At each end of a mean's range, this many times the square root of the users are held back."""
+
+
+class Caps(NamedTuple):
+    """The least and the most that one user adds to a table. They are round numbers, chosen with noise."""
+
+    rows: int
+    least_posts: int
+    """In a row: 1, unless some users have none."""
+    posts: int
+    further_matches: int = 0
+    """Matching posts beyond the `least_posts`."""
+    columns: int = 1
+    """The terms or groups that a user counts for."""
+    low: float = 0
+    high: float = 1
+    """Of a user's value in a mean."""
 
 
 def require_users(activity: Activity, disclosure: Disclosure) -> None:
@@ -43,8 +65,36 @@ def with_rare_groups_pooled(activity: Activity, disclosure: Disclosure) -> tuple
     return activity.by_group() if activity.selection.has_mean else activity, tuple(names[at] for at in kept)
 
 
-def with_rows_capped(activity: Activity, disclosure: Disclosure) -> tuple[Activity, int]:
-    """Also the cap. Someone in a hundred rows would show through noise that hides them in one."""
+def capped(activity: Activity, disclosure: Disclosure) -> tuple[Activity, Caps]:
+    """The records that count, and the caps that their figures must keep to."""
+    activity, rows = _with_rows_capped(activity, disclosure)
+    everyone, posts = np.ones(len(activity.user), bool), activity.posts
+
+    def cap(name: str, counts: Floats, chosen: Bools, *share: float) -> int:
+        return disclosure.about(name).cap(activity.largest(counts, chosen), *share)
+
+    most = max(cap("posts", posts, posts > 0, PROLIFIC_SHARE), int(posts.any()))
+    least = min(most, 1 - cap("silent", 1.0 * (posts == 0), everyone))
+    if activity.selection.has_mean:
+        share, values = _EXTREME_USERS / np.sqrt(max(len(posts), 1)), activity.values[:, 0]
+        low, high = (
+            side * disclosure.about(side).top(activity.largest(side * values, everyone), share)
+            for side in (-1, 1)
+        )
+        if low >= high:
+            raise NotEnoughDataError("Nearly all users have the same value, so no mean can be published.")
+        step = 10 ** np.floor(np.log10((high - low) / 5))
+        low, high = np.floor(round(low / step, 3)) * step, np.ceil(round(high / step, 3)) * step
+        return activity, Caps(rows, least, most, low=low, high=high)
+    hits = activity.user_values
+    further = np.minimum(posts, most)[:, None] * activity.values - least * hits
+    matches = cap("matches", further.max(axis=1, initial=0), activity.matches, KEEN_SHARE)
+    columns = cap("columns", hits.sum(axis=1), activity.matches)
+    return activity, Caps(rows, least, most, min(matches, most - least), max(columns, 1))
+
+
+def _with_rows_capped(activity: Activity, disclosure: Disclosure) -> tuple[Activity, int]:
+    """Someone in a hundred rows would show through noise that hides them in one."""
     first = np.flatnonzero(np.diff(activity.user, prepend=-1))
     if len(first) == len(activity.user):
         return activity, 1

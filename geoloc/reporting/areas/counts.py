@@ -1,5 +1,6 @@
 """A table by area, fit to publish."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,8 +14,9 @@ from geoloc.errors import NotEnoughDataError
 from geoloc.places.boundaries import Areas, boundaries
 from geoloc.reporting.areas import bounding
 from geoloc.reporting.areas.activity import Activity
+from geoloc.reporting.areas.bounding import Caps
 from geoloc.reporting.areas.disclosure import Disclosure, fingerprint, is_under_ten
-from geoloc.reporting.areas.figures import Caps, Figures, significant
+from geoloc.reporting.areas.figures import Figures, significant
 from geoloc.reporting.areas.located import Residence
 from geoloc.reporting.areas.names import describe_rows
 from geoloc.reporting.areas.rows import AreaRows
@@ -22,7 +24,6 @@ from geoloc.reporting.areas.selection import Selection
 from geoloc.reporting.areas.shift import for_a_period
 from geoloc.reporting.areas.within import Within
 from geoloc.schemas.corpus import Corpus
-from geoloc.schemas.pooling import OTHER
 from geoloc.schemas.scores import MIN_USERS_SHOWN
 from geoloc.schemas.user_places import UserPlaces
 from geoloc.study.file import Study
@@ -38,10 +39,8 @@ class AreaTable:
     area: Ints
     """Each row's position in `areas` or the gazetteer, or -1 for a pool."""
     caps: Caps
-    rows_a_user: int
     users: Ints
     """Those who were located, in any area or none. Neither they nor what follows are for publication."""
-    unlocated: int
     elsewhere: float
     """The share of the located users who are in none of the areas."""
     held_back: float
@@ -91,86 +90,70 @@ class AreaCounts:
         is whatever else was asked for, so that the noise differs whenever that does.
         """
         areas, activity = areas_named(by), activity or Activity.of_nobody()
-        selection, rows, at_home = activity.selection, AreaRows.of(areas), activity.area is None
-        disclosure = self.disclosure.about(by if isinstance(by, str) else by.code.tolist(), min_confidence)
-        if request:
-            disclosure = disclosure.about(request, fingerprint(activity.period, *activity.values.round(6).T))
-        if not at_home:
+        if activity.area is not None:
             users, chances = self.residence.living_in(homes)
         elif by == "town" and within is None and min_confidence is None:
             users, chances = self._by_town
         else:
             users, chances = self.residence.counted(areas, within, min_confidence)
-        if at_home and not selection.needs_posts and not selection.labels:
+        asked = (by if isinstance(by, str) else by.code.tolist(), min_confidence, request or None)
+        found = None if activity.is_plain else fingerprint(activity.period, *activity.values.round(6).T)
+        disclosure = self.disclosure.about(asked, found, _content(chances))
+        if activity.is_plain:
             activity = activity.with_everyone(np.sort(users), len(self._corpus))
-        unlocated = self.residence.to_place(
-            activity.user if selection.labels or selection.needs_posts else None
-        )
-        unlocated[users] = False
-        position = np.full(len(self._corpus), -1, np.int32)
-        position[users] = np.arange(len(users))
-        activity = activity.of(position[activity.user] >= 0)
-        bounding.require_users(activity, disclosure := disclosure.about(_content(chances)))
+        activity = activity.of(np.isin(activity.user, users, kind="table"))
+        bounding.require_users(activity, disclosure)
 
         # An area with under ten users in all periods can have no row. Pooling it now saves work.
+        rows = AreaRows.of(areas)
         most = (chances if activity.area is None else AreaChances.certain(activity.area, len(rows))).sums()
         rows, row = rows.with_pools_for(is_under_ten(most[:-1]))
-        row = np.append(row, -1)
         if activity.area is None:
-            chances = chances.merged(row, len(rows))
+            chances = chances.merged(np.append(row, -1), len(rows))
         else:
-            area = row[activity.area]
-            activity = activity.of(area >= 0).merged(activity.period[area >= 0], area[area >= 0])
+            activity = activity.regrouped(row)
         activity, names = bounding.with_rare_groups_pooled(activity, disclosure)
-        records = len(activity.user)
-        activity, rows_a_user = bounding.with_rows_capped(activity, disclosure)
-        disclosure, parts = replace(disclosure, rows_a_user=rows_a_user), []
-        caps, level = Caps.of(activity, disclosure), "town" if areas is None else areas.level
-        tilt = self.residence.tilt if at_home and min_confidence is None else None
-        all_periods = chances.sums()
-
-        for group, period, some in bounding.by_group_and_period(activity, disclosure):
-            its_homes, its_noise = chances.of(position[some.user]), disclosure.about(group, period)
-            if at_home and selection.per:
-                its_homes = for_a_period(its_homes, all_periods, self.residence.states_a_place[some.user])
-            its_rows, noisy, cells, some = _pooled(rows, level, some, its_homes, its_noise)
-            if len(its_rows):
-                figures = Figures(
-                    cells,
-                    some,
-                    noisy,
-                    self.residence.clues(some.user, level if at_home else None),
-                    caps,
-                    its_noise,
-                    tilt.belief if tilt else 0,
-                )
-                for column, columns in enumerate(figures.columns()):
-                    parts.append(
-                        pd.DataFrame(vars(its_rows) | columns | {"period": period, "group": group + column})
-                    )
+        kept, caps = bounding.capped(activity, disclosure)
+        disclosure = replace(disclosure, rows_a_user=caps.rows)
+        tilt = self.residence.tilt if activity.area is None and min_confidence is None else None
+        parts = list(self._parts(rows, kept, users, chances, caps, disclosure, tilt.belief if tilt else 0))
         if not parts:
-            raise NotEnoughDataError(
-                f"{disclosure.too_few} users are in these areas, which is too few to publish."
-            )
-        table, area = _published(pd.concat(parts, ignore_index=True), areas, within, selection, names)
-        if at_home or homes:
-            counts = np.array([len(users), np.count_nonzero(unlocated)]) + disclosure.about("located").noise(
-                2
-            )
-            table["not_located_share"] = round(max(counts[1], 0) / counts.clip(1).sum(), 2)
-        table["post_cap"] = caps.posts
-        held_back = 1 - len(activity.user) / records
-        return AreaTable(
-            table,
-            areas,
-            area,
-            caps,
-            rows_a_user,
-            users,
-            int(unlocated.sum()),
-            most[-1] / most.sum(),
-            held_back,
+            raise NotEnoughDataError(f"{disclosure.too_few} users are in these areas, too few to publish.")
+
+        table, area = _published(
+            pd.concat(parts, ignore_index=True), areas, within, activity.selection, names
         )
+        if activity.area is None or homes:
+            counts = np.array([np.count_nonzero(self.residence.wanted) - len(users), len(users)])
+            counts = np.maximum(counts + disclosure.about("located").noise(2), 0)
+            table["not_located_share"] = round(counts[0] / counts.sum(), 2)
+        left_out = most[-1] / most.sum(), 1 - len(kept.user) / len(activity.user)
+        return AreaTable(table.assign(post_cap=caps.posts), areas, area, caps, users, *left_out)
+
+    def _parts(
+        self,
+        rows: AreaRows,
+        activity: Activity,
+        users: Ints,
+        chances: AreaChances,
+        caps: Caps,
+        disclosure: Disclosure,
+        shift: float,
+    ) -> Iterator[pd.DataFrame]:
+        """The figures of each period and group. `chances` has a row for each of the `users`."""
+        position, all_periods = np.full(len(self._corpus), -1, np.int32), chances.sums()
+        position[users] = np.arange(len(users))
+        for group, period, records in bounding.by_group_and_period(activity, disclosure):
+            homes, noise = chances.of(position[records.user]), disclosure.about(group, period)
+            if records.area is None and records.selection.per:
+                homes = for_a_period(homes, all_periods, self.residence.states_a_place[records.user])
+            shown, counts, cells, records = _pooled(rows, records, homes, noise)
+            if len(shown):
+                clues = self.residence.clues(records.user, rows.level if records.area is None else None)
+                figures = Figures(cells, records, counts, clues, caps, noise, shift)
+                place = {"area": shown.area, "region": shown.region, "country": shown.country}
+                for column, columns in enumerate(figures.columns()):
+                    yield pd.DataFrame(place | columns | {"period": period, "group": group + column})
 
 
 def areas_named(by: str | Areas) -> Areas | None:
@@ -193,26 +176,25 @@ def _content(chances: AreaChances) -> tuple[int, float]:
 
 
 def _pooled(
-    rows: AreaRows, level: str, records: Activity, homes: AreaChances, disclosure: Disclosure
+    rows: AreaRows, records: Activity, homes: AreaChances, disclosure: Disclosure
 ) -> tuple[AreaRows, Floats, AreaChances, Activity]:
     """The rows that can be published, their noisy users, and each of the records' chances of those rows."""
-    if (area := records.area) is None:
+    if records.area is None:
         exact = homes.sums()[:-1]
-        rows, row, users = rows.pooled(
-            level, lambda row, count: np.bincount(row, exact, count) * 1.0, disclosure
-        )
+        rows, row, users = rows.pooled(lambda row, count: np.bincount(row, exact, count) * 1.0, disclosure)
         return rows, users, homes.merged(np.append(row, -1), len(rows)), records
-    local = homes.means(np.array([1.0, 0.0]))
+    is_local = homes.means(np.array([1.0, 0.0]))
 
     def regrouped(row: Ints, count: int) -> tuple[AreaChances, Activity]:
-        # One user may have posts in several of a pool's areas.
-        merged = records.merged(records.period, row[area])
-        inside = sparse.diags_array(local[np.searchsorted(records.user, merged.user)])
-        there, elsewhere = (AreaChances.certain(at, count) for at in (merged.area, merged.user * 0 - 1))  # type: ignore
-        listed = inside @ there.listed + elsewhere.listed - inside @ elsewhere.listed
-        return replace(there, listed=sparse.csr_array(listed)), merged
+        """One user may have posts in several of a pool's areas. A non-local counts as elsewhere."""
+        merged = records.regrouped(row)
+        local, record = is_local[np.searchsorted(records.user, merged.user)], np.arange(len(merged.user))
+        cells = (np.r_[record, record], np.r_[merged.area, np.full(len(record), count)])
+        listed = sparse.csr_array((np.r_[local, 1 - local], cells), (len(record), count + 1))
+        listed.eliminate_zeros()
+        return AreaChances(listed, np.zeros(len(record)), np.zeros(count + 1)), merged
 
-    rows, row, users = rows.pooled(level, lambda row, count: regrouped(row, count)[0].sums()[:-1], disclosure)
+    rows, row, users = rows.pooled(lambda row, count: regrouped(row, count)[0].sums()[:-1], disclosure)
     return rows, users, *regrouped(row, len(rows))
 
 
@@ -233,14 +215,8 @@ def _published(
     if names:
         table.insert(0, "group", pd.Series(names, dtype="str").to_numpy()[group])
     if selection.per:
-        named = {
-            each: OTHER if each == bounding.THIN_PERIODS else selection.period_name(each)
-            for each in set(period)
-        }
-        table.insert(0, "period", period.map(named).astype("str"))
+        table.insert(0, "period", period.map({each: selection.period_name(each) for each in set(period)}))
     size = "total_users" if names and "total_users" in table else "users"
-    order = [
-        name for name in dict.fromkeys(("period", "pooled", size, "total_users", "name")) if name in table
-    ]
+    order = [name for name in ("period", "pooled", size, "name") if name in table]
     table = table.sort_values(order, ascending=[not name.endswith("users") for name in order], kind="stable")
     return table.reset_index(drop=True), rows.area[table.index]

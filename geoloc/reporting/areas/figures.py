@@ -2,80 +2,34 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from geoloc.answers.area_chances import AreaChances
 from geoloc.arrays import Bools, Floats
-from geoloc.errors import NotEnoughDataError
 from geoloc.reporting.areas.activity import Activity
+from geoloc.reporting.areas.bounding import Caps
 from geoloc.reporting.areas.disclosure import Disclosure, adding_up
 from geoloc.reporting.areas.means import Clues, dispersion, fit_means, leverage
 from geoloc.reporting.areas.uncertainty import NoisyMeans, count_interval, count_variance
 
 Columns = dict[str, Any]
 
-PROLIFIC_SHARE = 0.05
-"""The cap on posts holds back about this share of the users."""
-_KEEN_SHARE = 0.005
-"""That on matching posts holds back fewer, as it lowers a share and not just a count."""
-_EXTREME_USERS = 0.6
-"""At each end of a mean's range, this many times the square root of the users are held back."""
 MATCHING_POST_NOISE = 2.0
 """Matching posts say again what the matching users said, so they get this many times the usual noise."""
 _WHOLE_NOISE = 3.0
 """The same holds for the mean of the whole table."""
 _DOUBT_NOISE = 0.4
 """The doubt about one user's area is 0.25 at most, so its sum needs less noise than a count."""
+_ROWS_HELD_BACK = 0.025
+"""Where users are in several rows, the cap on those takes about this share off a count."""
 _LEAST_CLARITY = 0.05
 _LARGE_ROW = 4
 """A row of this many times the least users keeps its shares however few match."""
 _SHARE_DIGITS = 3
 _TINY = 1e-9
 _DIFFERS = np.array([None, "higher", "lower"])
-
-
-@dataclass(frozen=True)
-class Caps:
-    """The least and the most that one user adds to a row. They are round numbers, chosen with noise."""
-
-    least_posts: int
-    """1, unless some users have none."""
-    posts: int
-    further_matches: int = 0
-    """Matching posts beyond the `least_posts`."""
-    columns: int = 1
-    """The terms or groups that a user counts for."""
-    low: float = 0
-    high: float = 1
-    """Of a user's value in a mean."""
-
-    @classmethod
-    def of(cls, activity: Activity, disclosure: Disclosure) -> Self:
-        def cap(name: str, counts: Floats, chosen: Bools, *share: float) -> int:
-            return disclosure.about(name).cap(activity.largest(counts, chosen), *share)
-
-        everyone, posts = np.ones(len(activity.user), bool), activity.posts
-        most = max(cap("posts", posts, posts > 0, PROLIFIC_SHARE), int(posts.any()))
-        least = min(most, 1 - cap("silent", 1.0 * (posts == 0), everyone))
-        if activity.selection.has_mean:
-            # In a large study the noise matters less, and the extremes more.
-            values, share = activity.values[:, 0], _EXTREME_USERS / np.sqrt(len(posts))
-            low, high = (
-                side * disclosure.about(side).top(activity.largest(side * values, everyone), share)
-                for side in (-1, 1)
-            )
-            if low >= high:
-                raise NotEnoughDataError("Nearly all users have the same value, so no mean can be published.")
-            step = 10 ** np.floor(np.log10((high - low) / 5))
-            ends = np.floor(round(low / step, 3)) * step, np.ceil(round(high / step, 3)) * step
-            return cls(least, most, 0, 1, *significant(np.array(ends), 12))
-        hits = activity.user_values
-        further = np.minimum(posts, most)[:, None] * activity.values - least * hits
-        matches = cap("matches", further.max(axis=1, initial=0), activity.matches, _KEEN_SHARE)
-        columns = cap("columns", hits.sum(axis=1), activity.matches)
-        return cls(least, most, min(matches, most - least), max(columns, 1))
 
 
 @dataclass(frozen=True)
@@ -119,9 +73,9 @@ class Figures:
 
     @cached_property
     def _count_variance(self) -> Floats:
-        return (
-            count_variance(self.users, self._clarity, self._estimated, self.shift) + self.disclosure.spread**2
-        )
+        variance = count_variance(self.users, self._clarity, self._estimated, self.shift)
+        held_back = _ROWS_HELD_BACK * self.users * (self.caps.rows > 1)
+        return np.asarray(variance + held_back**2 + self.disclosure.spread**2)
 
     @cached_property
     def _own_posts(self) -> Floats:
@@ -132,9 +86,8 @@ class Figures:
         least, most = self.caps.least_posts, self.caps.posts
         # Taken from the middle of their range, a user's posts move the sum by half of that range at most.
         middle = (least + most) / 2
-        posts = (
-            middle * self.users + self._sums(self._own_posts - middle) + (most - least) * self._noise("posts")
-        )
+        posts = middle * self.users + self._sums(self._own_posts - middle)
+        posts += (most - least) * self._noise("posts")
         return np.asarray(np.rint(np.clip(posts, least * self.users, most * self.users)))
 
     @cached_property
@@ -154,12 +107,9 @@ class Figures:
         # The rows' noise adds up in their average, so the whole is also measured by itself.
         of_rows, of_whole = float(scale @ scale), (_WHOLE_NOISE * reach) ** 2
         whole = self._sums(values - centre).sum() + np.sqrt(of_whole) * self._noise("whole", name)[0]
-        overall = np.average(
-            [centre + whole / users.sum(), mean @ users / users.sum()], weights=[of_rows, of_whole]
-        )
-        return NoisyMeans(
-            mean, users, clarity, users * clarity / fit.dispersion, noise, np.clip(overall, 0, 1)
-        )
+        sums = np.array([centre * users.sum() + whole, mean @ users])
+        overall = np.clip(np.average(sums, weights=[of_rows, of_whole]) / users.sum(), 0, 1)
+        return NoisyMeans(mean, users, clarity, users * clarity / fit.dispersion, noise, overall)
 
     def _mean(self) -> Columns:
         low, width = self.caps.low, self.caps.high - self.caps.low
@@ -207,22 +157,15 @@ class Figures:
         least, most, users = self.caps.least_posts, self.caps.further_matches, self.users[:, None]
         further, noise, room = shares * 0, shares * 0, self._posts[:, None] - least * users
         if most:
-            own = (
-                np.clip(self._own_posts[:, None] * self.records.values - least * hits, 0, most * hits) / most
-            )
-            for column, values in enumerate(own.T):
+            own = np.clip(self._own_posts[:, None] * self.records.values - least * hits, 0, most * hits)
+            for column, values in enumerate(own.T / most):
                 means = self._noisy_means(("posts", column), values, 0, MATCHING_POST_NOISE * reach)
                 further[:, column], noise[:, column] = means.value, means.noise
             further, noise = further * most * users, noise * (most * users) ** 2
-            # Where the noise drowns them, they follow the matching users.
-            due = (
-                shares
-                * room
-                * np.maximum(further.sum(axis=0), 1)
-                / np.maximum((shares * room).sum(axis=0), 1)
-            )
-            signal = due * most + (due / 2) ** 2
-            further = np.maximum(due + (further - due) * signal / (signal + noise), 0)
+            # Where the noise drowns them, they follow the matching users: first in all, then row by row.
+            possible = shares * room
+            in_all = _towards(possible.sum(axis=0) / 2, further.sum(axis=0), noise.sum(axis=0), most)
+            further = _towards(possible * in_all / (possible.sum(axis=0) + _TINY), further, noise, most)
         if self.records.selection.has_groups:
             further = further + shares * _TINY
             further *= room / further.sum(axis=1, keepdims=True)
@@ -235,12 +178,15 @@ class Figures:
         trials = posts * of_users.clarity / max(dispersion(hits, own, expected), 1)
         noise = noise + (share * (caps.posts - caps.least_posts) * self.disclosure.spread) ** 2
         noise = (noise + of_users.noise * self.users**2) / posts**2
-        columns = _estimate(
-            "post_share",
-            share,
-            NoisyMeans(share, self.users, of_users.clarity, trials, noise, matching.sum() / posts.sum()),
-        )
+        means = NoisyMeans(share, self.users, of_users.clarity, trials, noise, matching.sum() / posts.sum())
+        columns = _estimate("post_share", share, means)
         return {name: np.where(self._shown_posts > 0, values, np.nan) for name, values in columns.items()}
+
+
+def _towards(due: Floats, noisy: Floats, noise: Floats, most: int) -> Floats:
+    """A noisy count of posts, drawn towards what is `due` as far as the variance of its `noise` calls for."""
+    doubt = due * most + due**2
+    return np.maximum(due + (noisy - due) * doubt / (doubt + noise), 0)
 
 
 def _estimate(name: str, value: Floats, means: NoisyMeans) -> Columns:

@@ -42,8 +42,7 @@ class Residence:
 
     def __init__(self, study: Study, corpus: Corpus, wanted: Bools | None = None) -> None:
         self._study, self._corpus, self._placer = study, corpus, Placer(corpus)
-        self.wanted = np.ones(len(corpus), bool) if wanted is None else wanted
-        self.estimable = corpus.estimable
+        self.wanted = corpus.estimable & (wanted is None or wanted)
         self.has_home = self._placer.has_home(np.arange(len(corpus)))
 
     @property
@@ -63,13 +62,6 @@ class Residence:
     @cached_property
     def _names_home(self) -> Bools:
         return np.isin(self._corpus.keys, naming_own_region(self._study))
-
-    def to_place(self, selected: Ints | None = None) -> Bools:
-        """The `selected` users, or else the authors: an account that was only mentioned is no failure."""
-        has_posts = self._corpus.posts > 0
-        if selected is None:
-            return self.wanted & self.estimable & (has_posts | ~has_posts.any())
-        return self.wanted & self.estimable & (np.bincount(selected, minlength=len(has_posts)) > 0)
 
     @cached_property
     def places(self) -> UserPlaces:
@@ -100,7 +92,7 @@ class Residence:
     def living_in(self, homes: Within | None) -> tuple[Ints, AreaChances]:
         """The located users, and their chances of one area: `homes`. Without that, everyone is in it."""
         if homes is None:
-            everyone = np.flatnonzero(self.wanted & self.estimable)
+            everyone = np.flatnonzero(self.wanted)
             return everyone, AreaChances.certain(np.zeros(len(everyone), np.int32), 1)
         users, chances = self.by_chances(countries := boundaries("country"), homes)
         return users, chances.merged(np.append(np.zeros(len(countries), int), -1), 1)
@@ -152,7 +144,7 @@ class Residence:
     @cached_property
     def tilt(self) -> shift.Tilt | None:
         """It is fitted by region whatever is counted, so that tables of all levels agree."""
-        candidates = self.wanted & self._corpus.estimable & ~self.has_home
+        candidates = self.wanted & ~self.has_home
         step = np.count_nonzero(candidates) // shift.MOST_USERS + 1
         candidates[np.delete(np.flatnonzero(candidates), np.s_[::step])] = False
         users, sample = [], []

@@ -16,7 +16,7 @@ PRIOR_USERS = 3.0
 """While it is fitted, a mean is drawn towards the overall one as if by this many users."""
 TELLING_GAP = 2.5
 """A sign of overshooting is half believed at this many standard errors."""
-_TOLERANCE = 1e-4
+_TOLERANCE = 3e-4
 _STEPS = (15, 200)
 _CHANCES_READ = 300_000_000
 """A large study gets fewer steps."""
@@ -54,19 +54,11 @@ def fit_means(chances: AreaChances, values: Floats, clues: Clues) -> Means:
         variance = spread * middle * (1 - middle) * (1 / of_anchors - 1 / of_all)
         lean = _lean(mean - anchored, variance) * (1 - PRIOR_USERS / of_anchors)
         mean, used = mean + lean * (anchored - mean), 1 - lean * (1 - of_anchors / of_all)
-    sides = [
-        (chances.sums(side), chances.sums(side * (values - expected)))
-        for side in (clues.names_home, ~clues.names_home)
-    ]
-    (namers, of_namers), (others, of_others) = ((users + _TINY, excess) for users, excess in sides)
-    plain = chances.sums(values) / (namers + others)
-    variance = (
-        spread
-        * plain
-        * (1 - plain)
-        * (squares.sums(clues.names_home) / namers**2 + squares.sums(~clues.names_home) / others**2)
-    )
-    lean = _lean(of_namers / namers - of_others / others, variance) * (np.minimum(namers, others) > 1)
+    users, names, residual = chances.sums() + _TINY, clues.names_home, values - expected
+    plain, naming = chances.sums(values) / users, chances.sums(names) / users
+    weights = (1 - naming) ** 2 * squares.sums(names) + naming**2 * squares.sums(~names)
+    covariance = chances.sums(names * residual) - naming * chances.sums(residual)
+    lean = _lean(covariance, spread * plain * (1 - plain) * weights)
     return Means(mean + lean * (plain - mean), (used + lean * (1 - used)).round(1).clip(0.1), spread)
 
 
@@ -84,7 +76,7 @@ def _fit(chances: AreaChances, values: Floats) -> tuple[Floats, Floats]:
         yes = shrunk * chances.sums(values / expected)
         both = yes + (1 - shrunk) * chances.sums((1 - values) / (1 - expected))
         shrunk, before = (yes + PRIOR_USERS * overall) / (both + PRIOR_USERS), shrunk
-        if np.abs(shrunk - before).max() < _TOLERANCE * overall:
+        if np.abs(shrunk - before).max() < _TOLERANCE * np.sqrt(overall):
             break
     # Without the prior, so that where every user is surely placed this is the plain mean.
     return (yes + _TINY * overall) / (both + _TINY), expected

@@ -1,7 +1,7 @@
 """The rows of a table: the areas that are large enough, and pools of the others."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -24,39 +24,35 @@ class AreaRows:
     area: Ints
     region: Ints
     country: Ints
+    level: str = "town"
 
     @classmethod
     def of(cls, areas: Areas | None) -> Self:
         """A row for each of `areas`, or else for each town."""
         source = gazetteer() if areas is None else areas
-        return cls(np.arange(len(source)), source.region, source.country)
+        return cls(np.arange(len(source)), source.region, source.country, areas.level if areas else "town")
 
     def __len__(self) -> int:
         return len(self.area)
 
-    def with_last_pool(self) -> "AreaRows":
-        return AreaRows(np.append(self.area, -1), np.append(self.region, -1), np.append(self.country, -1))
-
     def with_pools_for(self, small: Bools) -> tuple["AreaRows", Ints]:
         """These rows with the `small` ones pooled by region, and the row that each has gone into."""
-        return AreaRows(np.where(small, -1, self.area), self.region, self.country)._distinct()
+        return replace(self, area=np.where(small, -1, self.area))._distinct()
 
     def pooled(
-        self, level: str, users_in: Callable[[Ints, int], Floats], disclosure: Disclosure
+        self, users_in: Callable[[Ints, int], Floats], disclosure: Disclosure
     ) -> tuple["AreaRows", Ints, Floats]:
         """The rows that can be published, the one that each of these goes into or -1, and their noisy users.
 
         Small areas join those of their region, small pools those of their country, and then all the rest.
         `users_in(group, groups)` counts the users of each group, were these rows grouped so.
         """
-        rows, users = (
-            AreaRows(self.area.copy(), self.region.copy(), self.country.copy()),
-            np.full(len(self), np.nan),
-        )
+        rows = AreaRows(self.area.copy(), self.region.copy(), self.country.copy())
+        users = np.full(len(self), np.nan)
         for step, column in enumerate([rows.area, rows.region, rows.country, np.zeros(len(self), int)]):
             # Each count is drawn once: the one that decides on a row is the one that is published.
             tried = np.isnan(users) & (column >= 0)
-            if tried.any() and not 0 < step <= _OWN_STEPS.get(level, 0):
+            if tried.any() and not 0 < step <= _OWN_STEPS.get(self.level, 0):
                 groups, group = rows._distinct()
                 users[tried] = disclosure.about(step).shown(users_in(group, len(groups)))[group[tried]]
             column[np.isnan(users)] = -1
@@ -65,7 +61,9 @@ class AreaRows:
         return published, row, users[kept][np.unique(row[kept], return_index=True)[1]]
 
     def _distinct(self) -> tuple["AreaRows", Ints]:
-        area, region, country = (column.astype(np.int64) + 1 for column in vars(self).values())
+        area, region, country = (
+            column.astype(np.int64) + 1 for column in (self.area, self.region, self.country)
+        )
         packed = area << 2 * _BITS | region << _BITS | country
         _, first, row = np.unique(packed, return_index=True, return_inverse=True)
-        return AreaRows(self.area[first], self.region[first], self.country[first]), row
+        return AreaRows(self.area[first], self.region[first], self.country[first], self.level), row

@@ -8,10 +8,13 @@ import pandas as pd
 
 from geoloc.arrays import Floats, Ints
 from geoloc.reporting.areas.labels import Labels
+from geoloc.schemas.pooling import OTHER
 from geoloc.study.activity import PostChunk
 from geoloc.terms import Terms
 
 PERIODS = ("hour", "day", "week", "month")
+THIN_PERIODS = -1
+"""Stands for all the periods that have too few users."""
 _UNITS = {"hour": "h", "day": "D", "week": "D", "month": "M"}
 _THURSDAY = 3  # 1970 began on one
 
@@ -82,5 +85,6 @@ class Selection:
         return np.asarray(np.maximum(periods - (self.per == "week") * ((periods + _THURSDAY) % 7), 0))
 
     def period_name(self, period: int) -> str:
-        assert self.per
+        if not self.per or period == THIN_PERIODS:
+            return OTHER
         return str(np.datetime64(period, _UNITS[self.per])) + ":00" * (self.per == "hour")  # type: ignore[call-overload]

@@ -27,8 +27,8 @@ def tell_who_counts(residence: Residence | None, published: AreaTable, min_confi
 
 
 def _tell_users(residence: Residence, published: AreaTable, min_confidence: float | None) -> None:
-    counted, unlocated = published.users, published.unlocated
-    users, known = len(counted) + unlocated, np.count_nonzero(residence.has_home[counted])
+    users, counted = np.count_nonzero(residence.wanted), published.users
+    unlocated, known = users - len(counted), np.count_nonzero(residence.has_home[counted])
     how = "by their chances" if min_confidence is None else f"with a confidence of {min_confidence:g} or more"
     log.info(
         f"Of {users:,} users to place, {known:,} count at a known home and {len(counted) - known:,} {how}. "
@@ -51,10 +51,8 @@ def _tell_caps(published: AreaTable) -> None:
         limits.append(f"{caps.posts:,} post{'s' * (caps.posts > 1)} in a row")
     if caps.least_posts + caps.further_matches < caps.posts and "user_share" in published.table:
         limits.append(f"{caps.least_posts + caps.further_matches:,} matching")
-    if published.rows_a_user > 1 or published.held_back:
-        limits.append(
-            f"{published.rows_a_user:,} of the rows, which takes {published.held_back:.1%} off the counts"
-        )
+    if caps.rows > 1 or published.held_back:
+        limits.append(f"{caps.rows:,} of the rows, which takes {published.held_back:.1%} off the counts")
     if limits:
         log.info(f"For privacy, one user counts for at most {', and '.join(limits)}.")
     if "mean" in published.table:

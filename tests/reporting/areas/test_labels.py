@@ -54,6 +54,11 @@ def test_whether_a_table_lists_only_the_matches_is_the_users_choice(db, caplog):
     assert table["user_share"].tolist() == pytest.approx([0.2, 0], abs=0.02)
 
 
+def test_users_with_no_posts_count_in_a_list_of_matches(study_of):
+    table = geoloc.export(study_of(HOMES), labels=in_turn(sick=[1])[:200], where="sick=1", only_matches=True)
+    assert table["total_users"].tolist() == pytest.approx([1000, 500], abs=9)
+
+
 def test_the_summary_counts_each_value_and_the_rows_left_out(db, caplog):
     with caplog.at_level(logging.INFO, "geoloc"):
         geoloc.export(db, labels=in_turn(topic=["flu", "Flu", "flu", "NA", ""]), where="topic=flu")

@@ -8,8 +8,9 @@ from scipy import sparse
 from geoloc.answers.area_chances import AreaChances
 from geoloc.places.boundaries import boundaries
 from geoloc.reporting.areas.activity import Activity
+from geoloc.reporting.areas.bounding import capped
 from geoloc.reporting.areas.disclosure import Disclosure
-from geoloc.reporting.areas.figures import Caps, Figures
+from geoloc.reporting.areas.figures import Figures
 from geoloc.reporting.areas.means import Clues, fit_means
 from geoloc.reporting.areas.selection import Selection
 from geoloc.reporting.areas.shift import for_a_period, region_tilt
@@ -73,7 +74,7 @@ def shares(chances, matching, posts=None, draw=0):
     )
     counts = disclosure.about("users").shown(chances.sums()[:-1])
     figures = Figures(
-        chances, records, counts, Clues(nobody, nobody), Caps.of(records, disclosure), disclosure, 0
+        chances, records, counts, Clues(nobody, nobody), capped(records, disclosure)[1], disclosure, 0
     )
     return pd.DataFrame(figures.columns()[0])
 
