@@ -148,6 +148,8 @@ class AreaCounts:
             if records.area is None and records.selection.per:
                 homes = for_a_period(homes, all_periods, self.residence.states_a_place[records.user])
             shown, counts, cells, records = _pooled(rows, records, homes, noise)
+            if rows.level == "county" and records.is_plain:
+                counts = noise.about("countries").evened(counts, cells.sums()[:-1], shown.country + 1)
             if len(shown):
                 clues = self.residence.clues(records.user, rows.level if records.area is None else None)
                 figures = Figures(cells, records, counts, clues, caps, noise, shift)

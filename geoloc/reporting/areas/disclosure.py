@@ -29,6 +29,8 @@ MARGIN = 4
 """A cell is shown from this far above ten noisy users. With none, its mere presence would tell 10 from 9."""
 CAPPED_SHARE = 0.02
 """A cap holds back about this share of the users, and at least about ten of them."""
+_TOTAL_NOISE = 1.25
+"""A total counts its users a second time, so it gets this many times the usual noise."""
 _ROUNDING = 1e-3
 """Ten whole users' chances may add up to a little under 10."""
 
@@ -81,6 +83,14 @@ class Disclosure:
         """What may be published of some counts of users: whole numbers with noise, and NaN for too few."""
         noisy = np.rint(exact + self.noise(*exact.shape) if noisy is None else noisy)
         return np.where(is_under_ten(exact) | (noisy < self.threshold), np.nan, noisy)
+
+    def evened(self, shown: Floats, exact: Floats, parent: Ints) -> Floats:
+        """Counts moved towards a noisy total of each `parent`, since their own noise adds up in a sum."""
+        rows, noise = np.bincount(parent), _TOTAL_NOISE * self.noise(parent.max(initial=-1) + 1)
+        step = (np.bincount(parent, exact - shown) + noise) / (rows + _TOTAL_NOISE**2)
+        # Rounding by lot keeps a step of less than a half from being lost.
+        moved = np.floor(shown + step[parent] + self.about("lots").uniform(len(shown)))
+        return np.asarray(np.maximum(moved, self.least))
 
     def count(self, group: Ints, groups: int | None = None) -> Floats:
         """What may be published of the number of users in each group. `group` is each user's, or -1."""

@@ -196,6 +196,13 @@ def test_the_figures_of_a_row_agree(world):
         assert rates[share].between(rates[f"{share}_low"], rates[f"{share}_high"]).all()
 
 
+def test_the_noise_of_many_counties_does_not_pile_up_in_their_country():
+    exact, country, disclosure = np.full(4000, 20.0), np.arange(4000) // 10, Disclosure(b"secret")
+    counts = disclosure.about("countries").evened(np.rint(exact + disclosure.noise(4000)), exact, country)
+    assert np.bincount(country, counts - exact).std() < 3.5 < NOISE * np.sqrt(10)
+    assert (counts - exact).std() > 0.9 * NOISE
+
+
 def test_one_prolific_user_is_not_ten(study_of):
     posts = [post for number in range(40) for post in posts_of("Chicago", [0], f"flu {number}")]
     db = study_of({"Chicago": 30}, posts=posts + posts_of("Chicago", range(1, 5)))
