@@ -120,6 +120,10 @@ def test_batches_and_threads_change_nothing(monkeypatch):
     assert len(find_places([]).text) == 0
 
 
+def test_a_very_long_text_is_read_to_its_end():
+    assert named(["North " * 100_000 + "is cold in Oslo"], Setting.BIO)[0][-1] == "Oslo=NO.12"
+
+
 PIECES = st.sampled_from(["Paris", "TX", "in", "U.S.", "'s", *"#@&.,- \n🇺🇸東京\ud83d\0", "http", "St", "amp"])
 
 

@@ -54,6 +54,7 @@ _CAPITALS_ZIPF, _CODE_DOUBT = 4.5, -1.6
 _HOPELESS = -2.5
 _EVERYDAY_ZIPF = 5.3
 _SURNAME_ZIPF = 4.3
+_MOST_MODIFIERS = 3
 
 _CAPITALISED, _UNTOLD_CASE, _SMALL, _ALL_SMALL = 0.4, -0.2, -1.6, -0.9
 _AFTER_LOCATIVE, _AFTER_PREPOSITION, _BEFORE_PLACE_WORD, _IN_SERIES = 1.5, 0.7, 1.1, 0.9
@@ -216,8 +217,8 @@ def _neighbours(
 def _cue(terms: Records, at: int, setting: int) -> Cue:
     """What is said of the name at `at`, which may have a qualifier after it."""
     first, last = at, at + 1
-    while terms[first].gap == Letter.SPACE and terms[first - 1].does & Does.MODIFIER:
-        first -= 1
+    for _ in range(_MOST_MODIFIERS):
+        first -= terms[first].gap == Letter.SPACE and terms[first - 1].does & Does.MODIFIER > 0
     if (
         terms[last].gap <= Letter.COMMA
         and terms[last].does & Does.QUALIFIES

@@ -44,9 +44,9 @@ TERM = np.dtype(
     align=True,
 )
 _DOT, _DASH, _HASH, _AT, _AMPERSAND, _SLASH, _UNDERSCORE, _SPACE, _S = map(ord, ".-#@&/_ s")
-_PIN, _HOUSE, _GARDEN, _FLAG_A, _FLAG_Z = map(ord, "📍🏠🏡🇦🇿")
+_FLAG_A, _FLAG_Z = map(ord, "🇦🇿")
 _AND, _FLAG_AA, _HTTP, _HTTPS, _WWW, _AMP = word_keys(["and", flag_word("aa"), "http", "https", "www", "amp"])
-_APOSTROPHES = tuple(map(ord, "'’"))
+_PINS, _APOSTROPHES = tuple(map(ord, "📍🏠🏡")), tuple(map(ord, "'’"))
 _ABBREVIATION_LETTERS = 2
 _FAMOUS_WEIGHT = 5.8 * HUNDREDTHS
 
@@ -66,100 +66,99 @@ def look_up(entries: Records, key: np.uint64) -> int:
 @kernel
 def split(codes: Ints, at: int, end: int, characters: Records, entries: Records, words: Records) -> int:
     """Fill in the words of `codes[at:end]`, and return how many there are. Two line ends follow the text."""
-    count, gap, is_pinned, tag_end, last = 0, Letter.STOP.value, False, 0, len(characters) - 1
+    count, gap, is_pinned, tag_end = 0, Letter.STOP.value, False, 0
     while at < end:
-        code, start = codes[at], at
-        kind = characters[min(code, last)].kind
-        key = stem = np.uint64(0)
-        letters = capitals = small = digits = stop = 0
-        tag, has_apostrophe, has_humps = Tag.NONE, False, False
-        if code == _AMPERSAND:
-            key, at = _AND, at + 1
-        elif _FLAG_A <= code <= _FLAG_Z and _FLAG_A <= codes[at + 1] <= _FLAG_Z:
-            key = _FLAG_AA + np.uint64(code - _FLAG_A) * POWERS[5]
-            key += np.uint64(codes[at + 1] - _FLAG_A) * POWERS[6]
-            tag, at, gap = Tag.FLAG, at + 2, max(gap, Letter.LIST.value)
-        elif kind == Letter.UNSPACED:
-            key, at = np.uint64(characters[code].first), at + 1
-        elif kind < Letter.DIGIT:
-            if code == _DOT:
-                is_short = count > 0 and at - words[count - 1].start <= _ABBREVIATION_LETTERS
-                kind = Letter.DOT.value if is_short else Letter.STOP.value
-            elif code == _DASH and (codes[at + 1] == _SPACE or codes[at - 1] == _SPACE):
-                kind = Letter.LIST.value
-            is_pinned |= code in (_PIN, _HOUSE, _GARDEN)
-            gap, at = gap if kind == Letter.SILENT else max(gap, kind), at + 1
-            continue
-        else:
-            before = codes[at - 1]
+        code, before, start, word = codes[at], codes[at - 1], at, words[count]
+        character, tag, has_humps = characters[min(code, len(characters) - 1)], Tag.NONE, False
+        word.stem = word.case = word.has_digits = 0
+        if Letter.DIGIT <= character.kind <= Letter.CASELESS:
             tag = Tag.HANDLE if before == _AT else Tag.HASHTAG if before == _HASH else Tag.NONE
-            if before == _UNDERSCORE and count and words[count - 1].stop == at - 1:
-                tag = Tag.HANDLE if words[count - 1].tag == Tag.HANDLE else tag
-            while True:
-                character = characters[min(codes[at], last)]
-                if Letter.DIGIT <= character.kind <= Letter.CASELESS:
-                    is_hump = (character.kind == Letter.UPPER and small + digits > 0) or (
-                        character.kind == Letter.DIGIT and letters > digits
-                    )
-                    if capitals > 1 and character.kind == Letter.UPPER:
-                        is_hump |= characters[min(codes[at + 1], last)].kind == Letter.LOWER
-                    if is_hump and at < tag_end:
-                        break
-                    has_humps |= is_hump
-                    if character.kind != Letter.DIGIT or not digits:
-                        stem = (
-                            key if character.first == _S or character.kind == Letter.DIGIT else np.uint64(0)
-                        )
-                    if letters < MAX_LETTERS - 1:
-                        key += np.uint64(character.first) * POWERS[letters]
-                        key += np.uint64(character.second) * POWERS[letters + 1]
-                    letters += 1 + (character.second > 0)
-                    capitals += character.kind == Letter.UPPER
-                    small += character.kind == Letter.LOWER
-                    digits += character.kind == Letter.DIGIT
-                    has_apostrophe, stop = codes[at - 1] in _APOSTROPHES and at > start, at + 1
-                elif character.kind != Letter.SILENT and not (  # The dots of "U.S." are inside a word.
-                    codes[at] == _DOT
-                    and at - start == 2 * letters - 1
-                    and Letter.LOWER <= characters[min(codes[at + 1], last)].kind <= Letter.UPPER
-                    and characters[min(codes[at + 2], last)].kind < Letter.DIGIT
-                ):
-                    break
-                at += 1
+            if before == _UNDERSCORE and count and words[count - 1].tag == Tag.HANDLE:
+                tag = Tag.HANDLE
+            at, has_humps = _read_word(codes, at, at < tag_end, characters, word)
             is_address = codes[at] == _AT or (codes[at] == _DOT and _is_host(codes, at, characters))
-            if is_address or key in (_HTTP, _HTTPS, _WWW):
+            if is_address or word.key in (_HTTP, _HTTPS, _WWW):
                 while codes[at] > _SPACE:
                     at += 1
                 gap = Letter.STOP.value
                 continue
-            if key == _AMP and before == _AMPERSAND:
+            if word.key == _AMP and before == _AMPERSAND:
                 at += at < end
                 continue
-        entry = look_up(entries, key)
+        elif character.kind == Letter.UNSPACED or code == _AMPERSAND:
+            word.key = _AND if code == _AMPERSAND else np.uint64(character.first)
+            word.stop = at = at + 1
+        elif _FLAG_A <= code <= _FLAG_Z and _FLAG_A <= codes[at + 1] <= _FLAG_Z:
+            word.key = _FLAG_AA + np.uint64(code - _FLAG_A) * POWERS[5]
+            word.key += np.uint64(codes[at + 1] - _FLAG_A) * POWERS[6]
+            word.stop = at = at + 2
+            tag, gap = Tag.FLAG, max(gap, Letter.LIST.value)
+        else:
+            kind = character.kind
+            if code == _DOT:
+                is_short = count > 0 and at - words[count - 1].start <= _ABBREVIATION_LETTERS
+                kind = Letter.DOT.value if is_short else Letter.STOP.value
+            elif code == _DASH and _SPACE in (before, codes[at + 1]):
+                kind = Letter.LIST.value
+            is_pinned |= code in _PINS
+            gap, at = gap if kind == Letter.SILENT else max(gap, kind), at + 1
+            continue
+        word.entry = look_up(entries, word.key)
         if start < tag_end:
             tag = Tag.LONG_HASHTAG
-        elif tag == Tag.HASHTAG and has_humps and not entries[entry].does & Does.NAME:
-            at, tag_end = start, at
+        elif tag == Tag.HASHTAG and has_humps and not entries[word.entry].does & Does.NAME:
+            at, tag_end = start, at  # Read it again, as several words.
             continue
-        word = words[count]
-        word.key, word.stem, word.start, word.stop, word.entry = (
-            key,
-            stem,
-            start,
-            stop if letters else at,
-            entry,
-        )
-        word.gap, word.tag, word.is_pinned, word.has_apostrophe = gap, tag.value, is_pinned, has_apostrophe
-        word.has_digits = digits > 0
-        if capitals:
-            is_title = small > 0 or letters == 1
-            word.case = Case.TITLE.value if is_title else Case.UPPER.value
-        else:
-            word.case = Case.LOWER.value if small else Case.NUMBER.value if digits else Case.NONE.value
+        word.start, word.gap, word.tag, word.is_pinned = start, gap, tag.value, is_pinned
         count, is_pinned = count + 1, False
         gap = Letter.LIST.value if tag == Tag.FLAG else Letter.SPACE.value
     words[count].gap, words[count].is_pinned = Letter.STOP.value, is_pinned
     return count
+
+
+@kernel
+def _read_word(codes: Ints, at: int, to_hump: bool, characters: Records, word: Records) -> tuple[int, bool]:
+    """Spell the word at `at` into `word`. Returns its end, and whether it has humps, as "NewYork" does."""
+    key = stem = np.uint64(0)
+    letters = capitals = small = digits = 0
+    start, stop, has_humps, last = at, at, False, len(characters) - 1
+    while True:
+        character = characters[min(codes[at], last)]
+        kind = character.kind
+        if Letter.DIGIT <= kind <= Letter.CASELESS:
+            if kind == Letter.LOWER:
+                small += 1
+            else:
+                is_hump = (kind == Letter.UPPER and small + digits > 0) or (
+                    kind == Letter.DIGIT and letters > digits
+                )
+                if kind == Letter.UPPER and capitals > 1:  # The "N" of "#USNews".
+                    is_hump |= characters[min(codes[at + 1], last)].kind == Letter.LOWER
+                if is_hump and to_hump:
+                    break
+                has_humps |= is_hump
+                capitals, digits = capitals + (kind == Letter.UPPER), digits + (kind == Letter.DIGIT)
+            if kind != Letter.DIGIT or digits == 1:
+                stem = key if character.first == _S or kind == Letter.DIGIT else np.uint64(0)
+            if letters < MAX_LETTERS - 1:
+                key += np.uint64(character.first) * POWERS[letters]
+                key += np.uint64(character.second) * POWERS[letters + 1]
+            letters, stop = letters + 1 + (character.second > 0), at + 1
+        elif kind != Letter.SILENT and not (  # The dots of "U.S." are inside a word.
+            codes[at] == _DOT
+            and at - start == 2 * letters - 1
+            and Letter.LOWER <= characters[min(codes[at + 1], last)].kind <= Letter.UPPER
+            and characters[min(codes[at + 2], last)].kind < Letter.DIGIT
+        ):
+            break
+        at += 1
+    word.key, word.stem, word.stop, word.has_digits = key, stem, stop, digits > 0
+    word.has_apostrophe = letters > 1 and codes[stop - 2] in _APOSTROPHES
+    if capitals:
+        word.case = Case.TITLE.value if small or letters == 1 else Case.UPPER.value
+    else:
+        word.case = Case.LOWER.value if small else Case.NUMBER.value if digits else Case.NONE.value
+    return at, has_humps
 
 
 @kernel
