@@ -185,6 +185,11 @@ class _Column:
         if words.any():
             word = self._spellings[words].iloc[0][:_VALUE_LENGTH]
             raise InputError(f"--mean needs numbers, but {self.name} in {self._source} has {word!r}.")
+        commas = self._plain[self._plain.str.contains(",")]
+        if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+            raise InputError(
+                f"The comma of {commas.iloc[0]} in {self._source} may mark thousands or decimals."
+            )
         return np.asarray(np.nan_to_num(self._numbers)[self._spelling])
 
     def groups(self, rows: Bools) -> tuple[Ints, tuple[str, ...]]:

@@ -76,6 +76,8 @@ def test_a_mean_is_over_users_and_holds_back_an_outlier(db, tmp_path):
     assert row.mean_high - row.mean_low == pytest.approx(2 * 1.96 * 1.08 / np.sqrt(750), rel=0.15)
     with pytest.raises(InputError, match=r"needs numbers, but score .* has 'high'"):
         geoloc.export(db, labels=in_turn(score=["1", "high"]), mean="score")
+    with pytest.raises(InputError, match="thousands or decimals"):
+        geoloc.export(db, labels=in_turn(score=["12", "1,234"]), mean="score")
 
 
 def test_the_shares_of_groups_add_up_and_a_rare_value_is_not_named(db):
