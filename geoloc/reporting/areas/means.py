@@ -45,8 +45,12 @@ def fit_means(chances: AreaChances, values: Floats, clues: Clues) -> Means:
     Two things show that. The anchors disagree with the rest, and then an area leans on them. Or the values go
     with naming the area: then the chances already allow for them, and it leans on the plain weighted mean.
     """
+    users, ones = chances.sums() + _TINY, np.ones(len(values))
+    plain, used = chances.sums(values) / users, np.ones(len(users))
+    if not chances.is_uncertain().any():
+        return Means(plain, used, dispersion(values, ones, chances.means(plain)))
     (mean, expected), squares, anchors = _fit(chances, values), chances.squared(), clues.is_anchor
-    spread, used = dispersion(values, np.ones(len(values)), expected), np.ones(len(mean))
+    spread = dispersion(values, ones, expected)
     if anchors.any() and not anchors.all():
         anchored = _fit(chances.of(np.flatnonzero(anchors)), values[anchors])[0]
         of_all, of_anchors = squares.sums() + PRIOR_USERS, squares.sums(anchors) + PRIOR_USERS
@@ -54,8 +58,8 @@ def fit_means(chances: AreaChances, values: Floats, clues: Clues) -> Means:
         variance = spread * middle * (1 - middle) * (1 / of_anchors - 1 / of_all)
         lean = _lean(mean - anchored, variance) * (1 - PRIOR_USERS / of_anchors)
         mean, used = mean + lean * (anchored - mean), 1 - lean * (1 - of_anchors / of_all)
-    users, names, residual = chances.sums() + _TINY, clues.names_home, values - expected
-    plain, naming = chances.sums(values) / users, chances.sums(names) / users
+    names, residual = clues.names_home, values - expected
+    naming = chances.sums(names) / users
     weights = (1 - naming) ** 2 * squares.sums(names) + naming**2 * squares.sums(~names)
     covariance = chances.sums(names * residual) - naming * chances.sums(residual)
     lean = _lean(covariance, spread * plain * (1 - plain) * weights)
