@@ -1,4 +1,4 @@
-"""`hybrid` on two real streams, scored on a hidden fifth of each one's geotagged users.
+"""`hybrid` on two real streams, scored on each one's geotagged users, who are hidden a fifth at a time.
 
 Every table counts a user with no answer as a miss. The hidden users lose their geotags, their check-ins and
 any coordinates in their profiles, for every method alike.
@@ -7,11 +7,11 @@ any coordinates in their profiles, for every method alike.
 import argparse
 import gzip
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,20 +24,23 @@ from geoloc.api.evidence import read_evidence
 from geoloc.api.opening import open_study
 from geoloc.estimators.baselines import Profile
 from geoloc.estimators.evaluation.metrics import calibration
-from geoloc.estimators.hybrid.labels import CLEAR_CONFIDENCE, with_all_labels
 from geoloc.estimators.hybrid.method import Hybrid
+from geoloc.estimators.prediction import estimated
 from geoloc.features.check_ins import split_check_in
-from geoloc.features.residents import Residents, areas_of_points
+from geoloc.features.own_clues import OwnClues, central_geotags
+from geoloc.features.residents import areas_of_points
 from geoloc.places.boundaries import boundaries
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import LOCAL_MILES, miles_between
-from geoloc.schemas.corpus import PlaceKind
-from geoloc.schemas.user_places import LEVELS, Estimated
+from geoloc.schemas.user_places import LEVELS
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 STREAMS = ("world-2020", "midwest-2017")
-SHARES = (0, 0.001, 0.01, 0.03, 0.2, 1)
+SHARES = (0, 0.01, 0.2, 1)
 FOLDS = 5
+AIRPORTS = ((41.98, -87.90), (33.64, -84.43), (32.90, -97.04), (33.94, -118.41), (51.47, -0.45))
+MOVED = 0.6
+BIG_STREAM = DATA.parent / "tools" / "big-stream"
 
 CARMEN = """
 import carmen, json, sys
@@ -62,16 +65,28 @@ json.dump([point(text) for text in json.load(sys.stdin)], open(sys.argv[1], "w")
 class Stream:
     def __init__(self, posts, scratch):
         self.posts, self.scratch = posts, Path(tempfile.mkdtemp(dir=scratch))
-        geoloc.load(posts, db=self.scratch / "study.db", workers=1)
-        with open_study(self.scratch / "study.db") as study:
-            self.evidence = read_evidence(study, study.corpus(), Hybrid.reads)
-            self.ids = study.user_ids(self.evidence.corpus.keys)
-        self.truth = truth = with_all_labels(self.evidence).corpus
-        self.tested = np.random.default_rng(0).permutation(
-            np.flatnonzero(truth.has_observed_home & truth.estimable)
-        )
-        self.everyone = np.arange(len(truth))
-        self.draw = np.random.default_rng(1).random(len(truth))
+        self.db = self.scratch / "study.db"
+        geoloc.load(posts, db=self.db, workers=1)
+        self.evidence = self.read()
+        corpus = self.evidence.corpus
+        self.lat, self.lon = corpus.home_lat.copy(), corpus.home_lon.copy()
+        central = central_geotags(corpus)
+        users = corpus.geotag_user[central]
+        self.lat[users], self.lon[users] = corpus.geotag_lat[central], corpus.geotag_lon[central]
+        is_known = corpus.has_observed_home | np.isin(np.arange(len(corpus)), users)
+        self.tested = np.random.default_rng(0).permutation(np.flatnonzero(is_known & corpus.estimable))
+        self.everyone = np.arange(len(corpus))
+        self.draw = np.random.default_rng(1).random(len(corpus))
+        listed = Path(posts).with_name("unclear.txt")
+        self.is_unclear = ~corpus.states_a_town
+        if listed.is_file():
+            self.is_unclear = pd.Series(self.ids).isin(listed.read_text().split()).to_numpy()
+
+    def read(self):
+        with open_study(self.db) as study:
+            corpus = study.corpus()
+            self.ids = study.user_ids(corpus.keys)
+            return read_evidence(study, corpus, Hybrid.reads)
 
     def hidden(self, fold=0):
         return np.sort(self.tested[fold::FOLDS])
@@ -81,27 +96,61 @@ class Stream:
         return np.union1d(self.hidden(fold), np.flatnonzero(self.draw >= share))
 
     def is_near(self, users, lat, lon):
-        return miles_between(lat, lon, self.truth.home_lat[users], self.truth.home_lon[users]) <= LOCAL_MILES
+        return miles_between(lat, lon, self.lat[users], self.lon[users]) <= LOCAL_MILES
 
-    def scores(self, method, share=1, fold=0):
-        """For each hidden user and level: whether the likeliest area is right, and its chance."""
-        users, visible = self.hidden(fold), self.evidence.hiding(self.untagged(share, fold))
-        estimates = method.fit(visible).predict(users)
-        town = estimates.towns[:, 0]
-        places = Placer(visible.corpus).places(
-            Estimated(users, town, estimates.confidence, estimates.chances)
+    def scores(self, method, share=1, folds=FOLDS):
+        """Of each fifth in turn. With no geotags to keep, everyone is scored at once."""
+        if not share:
+            return self.scores_in(self.evidence.hiding(self.everyone), method, np.sort(self.tested))
+        visible = (self.evidence.hiding(self.untagged(share, fold)) for fold in range(folds))
+        return pd.concat(
+            [self.scores_in(each, method, self.hidden(fold)) for fold, each in enumerate(visible)]
         )
-        true = areas_of_points(self.truth.home_lat[users], self.truth.home_lon[users])
+
+    def scores_in(self, visible, method, users):
+        """For each user and level: whether the likeliest area is right, and its chance."""
+        places = places_in(visible, method, users)
+        town, true = places.area["town"], areas_of_points(self.lat[users], self.lon[users])
         right = {level: (places.area[level] == true[level]) & (true[level] >= 0) for level in LEVELS}
         right["town"] = (town >= 0) & self.is_near(users, gazetteer().lat[town], gazetteer().lon[town])
         return pd.concat(
             {"right": pd.DataFrame(right), "confidence": pd.DataFrame(places.confidence)}, axis=1
-        )
+        ).set_axis(users)
+
+    def unclear(self, scores):
+        return scores[self.is_unclear[scores.index]]
+
+    def clear(self, scores):
+        return scores[self.evidence.corpus.states_a_town[scores.index]]
+
+    def with_travel(self):
+        """A tenth of the authors keep their geotags, and most of those are moved to a few airports."""
+        visible = self.evidence.hiding(self.untagged(0.1))
+        corpus, rng = visible.corpus.settled(), np.random.default_rng(2)
+        moved = (rng.random(len(corpus)) < MOVED)[corpus.geotag_user]
+        lat, lon = np.array(AIRPORTS)[rng.integers(len(AIRPORTS), size=len(corpus))][corpus.geotag_user].T
+        lat, lon = np.where(moved, lat, corpus.geotag_lat), np.where(moved, lon, corpus.geotag_lon)
+        return replace(visible, corpus=replace(corpus, geotag_lat=lat, geotag_lon=lon))
+
+    def keeping_their_region(self, visible):
+        """The share of those who state a clear town whose region `user_places` shows."""
+        users = np.flatnonzero(visible.corpus.states_a_town & visible.corpus.estimable)
+        stated = boundaries("region").of_towns(OwnClues(visible.corpus).profile_town[users])
+        return np.mean(places_in(visible, Hybrid(), users).shown("region") == stated)
+
+    def with_guesses(self):
+        """The evidence with no geotags and the stream's `guesses.csv`, and whether each of those is right."""
+        path = Path(self.posts).with_name("guesses.csv")
+        geoloc.load(db=self.db, guesses=path, workers=1)
+        guesses = pd.read_csv(path, dtype={"user_id": str})
+        users = pd.Index(self.ids).get_indexer(guesses.user_id)
+        right = pd.Series(self.is_near(users, guesses.lat.to_numpy(), guesses.lon.to_numpy()), users)
+        return self.read().hiding(self.everyone), right.sort_index()
 
     def rewritten(self, untagged=(), keep=lambda author: True, locations=True):
         """A copy of the file in which these users have no geotags."""
         ids, path = set(self.ids[list(untagged)]), Path(tempfile.mkstemp(".jsonl", dir=self.scratch)[1])
-        points = set(self.ids[self.truth.profile_is_point]) & ids
+        points = set(self.ids[self.evidence.corpus.profile_is_point]) & ids
 
         def strip(post):
             if post["user"]["id_str"] in ids:
@@ -119,6 +168,11 @@ class Stream:
         return path
 
 
+def places_in(visible, method, users):
+    estimates = method.fit(visible).predict(users)
+    return Placer(visible.corpus).places(estimated(visible, users, estimates))
+
+
 def error(scores, level):
     rated = scores[scores["confidence", level].notna()]
     return calibration(rated["confidence", level].to_numpy(), rated["right", level].to_numpy())[0]
@@ -128,58 +182,78 @@ def accuracy(scores):
     return f"{scores['right', 'town'].mean():.1%}"
 
 
+def calibrated(scores, level="town"):
+    return f"{scores['right', level].mean():.1%} ({error(scores, level):.3f})"
+
+
 def levels(stream, _):
     for share in (1, 0):
         scores = stream.scores(Hybrid(), share)
-        cells = (
-            f"{level} {scores['right', level].mean():.1%} ({error(scores, level):.3f})" for level in LEVELS
-        )
-        print(f"{share:.0%} of the geotags; right (calibration error):", ", ".join(cells))
-    print("profile:", accuracy(stream.scores(Profile())))
+        print(f"{share:.0%} of the geotags; right (calibration error):")
+        for name, some in (
+            ("all", scores),
+            ("clear", stream.clear(scores)),
+            ("unclear", stream.unclear(scores)),
+        ):
+            print(
+                f"  {len(some):,} {name}:",
+                ", ".join(f"{level} {calibrated(some, level)}" for level in LEVELS),
+            )
+    print("profile:", accuracy(stream.scores(Profile(), 0)))
 
 
 def geotags(stream, _):
-    tenth = stream.rewritten(keep=lambda author: zlib.crc32(author.encode()) % 10 == 0)
-    for name, each, folds in (("whole", stream, 1), ("a tenth", Stream(tenth, stream.scratch), FOLDS)):
-        for share in SHARES:
-            scores = pd.concat([each.scores(Hybrid(), share, fold) for fold in range(folds)])
-            print(f"{name}, {share:.1%} keep their geotags: {accuracy(scores)} ({error(scores, 'town'):.3f})")
-
-
-def areas(stream, _):
-    corpus = stream.evidence.corpus
-    named = corpus.estimable & (corpus.profile_kind > PlaceKind.TOWN)
-    users = np.flatnonzero(
-        named & (corpus.profile_confidence >= CLEAR_CONFIDENCE) & ~corpus.has_observed_home
+    tenth = Stream(
+        stream.rewritten(keep=lambda author: zlib.crc32(author.encode()) % 10 == 0), stream.scratch
     )
-    stated = Residents(corpus).profile_town[users]
-    for share in (1, 0):
-        visible = stream.evidence.hiding(stream.untagged(share))
-        estimates = Hybrid().fit(visible).predict(users)
-        places = Placer(visible.corpus).places(
-            Estimated(users, estimates.towns[:, 0], estimates.confidence, estimates.chances)
+    for name, each in (("whole", stream), ("a tenth", tenth)):
+        for share in SHARES:
+            print(
+                f"{name}, {share:.0%} keep their geotags:",
+                calibrated(each.unclear(each.scores(Hybrid(), share))),
+            )
+
+
+def travel(stream, _):
+    studies = {
+        "every geotag": stream.evidence.hiding(stream.hidden()),
+        "no geotags": stream.evidence.hiding(stream.everyone),
+        "a tenth, mostly at airports": stream.with_travel(),
+    }
+    for name, visible in studies.items():
+        scores, kept = (
+            stream.scores_in(visible, Hybrid(), stream.hidden()),
+            stream.keeping_their_region(visible),
         )
-        for level, kind in (("region", PlaceKind.REGION), ("country", PlaceKind.COUNTRY)):
-            inside = (places.shown(level) == boundaries(level).of_towns(stated))[
-                corpus.profile_kind[users] == kind
-            ]
-            print(f"{share:.0%} of the geotags: {inside.mean():.1%} of {len(inside):,} are in their {level}")
+        print(f"{name}: hidden users {calibrated(scores)}; {kept:.1%} of the clear keep their region")
+
+
+def guesses(stream, _):
+    visible, right = stream.with_guesses()
+    alone, both = (
+        stream.scores_in(visible, Hybrid(without), right.index.to_numpy()) for without in (("guesses",), ())
+    )
+    print(
+        f"{len(right)} authors: guesses {right.mean():.1%}",
+        f"hybrid {calibrated(alone)}",
+        f"both {calibrated(both)}",
+        sep="; ",
+    )
 
 
 def kinds(stream, _):
-    for without in ((kind,) for kind in Hybrid.reads):
-        print(f"without {without[0]}: {accuracy(stream.scores(Hybrid(without)))}")
+    for without in ((), *((kind,) for kind in Hybrid.reads)):
+        print(f"without {without}: {accuracy(stream.unclear(stream.scores(Hybrid(without), 0)))}")
 
 
 def bios(stream, _):
     bare = Stream(stream.rewritten(locations=False), stream.scratch)
-    for share in (1, 0):
-        both, neither = (accuracy(bare.scores(Hybrid(without), share)) for without in ((), ("bio",)))
-        print(f"no location strings, {share:.0%} of the geotags: {both} with bios, {neither} without")
+    both, neither = (accuracy(bare.scores(Hybrid(without), 0)) for without in ((), ("bio",)))
+    print(f"no location strings and no geotags: {both} with bios, {neither} without")
 
 
 def peers(stream, options):
-    users = stream.hidden()
+    users = np.sort(stream.tested)
     location = stream.evidence.descriptions.location
     strings = json.dumps([location.distinct.texts[row] for row in location.row[users]])
     for name, script in (("Carmen", CARMEN), ("local-geocode", LOCAL_GEOCODE)):
@@ -191,37 +265,19 @@ def peers(stream, options):
         print(f"{name}: {stream.is_near(users, lat, lon).mean():.1%}")
 
 
-def released(stream, options):
-    for share in (1, 0):
-        db, out = (stream.scratch / f"released-{share}{ending}" for ending in (".db", ".csv"))
-        for command in (["etl", stream.rewritten(stream.untagged(share))], ["predict", "--out", out]):
-            environment = os.environ | {"PYTHONPATH": str(options.released)}
-            subprocess.run(
-                [sys.executable, "-m", "geoloc", *command, "--db", db],
-                cwd=options.released,
-                env=environment,
-                check=True,
-                capture_output=True,
-            )
-        rows = (
-            pd.read_csv(out, dtype={"user_id": str}).set_index("user_id").reindex(stream.ids[stream.hidden()])
-        )
-        right = stream.is_near(stream.hidden(), rows["lat"].to_numpy(), rows["lon"].to_numpy())
-        print(f"{options.released.name}, {share:.0%} of the geotags: {right.mean():.1%}")
-
-
 def speed(stream, options):
-    posts, db = stream.rewritten(stream.everyone), stream.scratch / "timed.db"
-    quiet = {"stderr": subprocess.DEVNULL}
-    costs = [of_command(GEOLOC, *command, "--db", db, **quiet) for command in (["etl", posts], ["predict"])]
-    carmen = of_command(options.peers, "-m", "carmen.cli", posts, stream.scratch / "carmen.json", **quiet)
-    print(f"etl: {costs[0]}\npredict: {costs[1]}\nCarmen: {carmen}")
-    print(
-        f"{carmen.clock_seconds / sum(cost.clock_seconds for cost in costs):.1f} times as fast by the clock"
-    )
+    """`locate` beside Carmen, on copies of the stream at the size that X sends."""
+    posts, quiet = stream.scratch / "big.jsonl", {"stderr": subprocess.DEVNULL}
+    for copies in options.copies:
+        with posts.open("w") as file:
+            subprocess.run([sys.executable, BIG_STREAM, stream.posts, str(copies)], stdout=file, check=True)
+        ours = of_command(GEOLOC, "locate", posts, "--out", stream.scratch / "located.csv", **quiet)
+        carmen = of_command(options.peers, "-m", "carmen.cli", posts, stream.scratch / "carmen.json", **quiet)
+        print(f"{copies} copies\n  locate: {ours}\n  Carmen: {carmen}")
+        print(f"  {carmen.clock_seconds / ours.clock_seconds:.2f} times as fast by the clock")
 
 
-TABLES = {table.__name__: table for table in (levels, speed, peers, geotags, areas, kinds, bios, released)}
+TABLES = {table.__name__: table for table in (levels, speed, peers, geotags, travel, guesses, kinds, bios)}
 
 
 def main():
@@ -231,9 +287,7 @@ def main():
     parser.add_argument(
         "--peers", type=Path, default=PEER_PYTHON, help="a Python with carmen and local-geocode"
     )
-    parser.add_argument(
-        "--released", type=Path, help="a checkout of another version, for the table of that name"
-    )
+    parser.add_argument("--copies", type=int, nargs="+", default=[2, 14], help="the sizes for `speed`")
     options = parser.parse_args()
     for posts in options.stream or [DATA / name / "posts.jsonl.gz" for name in STREAMS]:
         if not posts.is_file():
@@ -241,7 +295,7 @@ def main():
             continue
         with tempfile.TemporaryDirectory() as scratch:
             stream = Stream(posts, scratch)
-            print(f"\n{posts.parent.name}: {len(stream.hidden()):,} hidden users")
+            print(f"\n{posts.parent.name}: {len(stream.tested):,} geotagged users")
             for name in options.tables:
                 if name in ("speed", "peers") and not options.peers.exists():
                     print(f"{name}: no peers are installed at {options.peers}.")

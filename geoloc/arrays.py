@@ -21,6 +21,13 @@ def expand_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     return owner, np.arange(len(owner)) + (starts - starts_of(counts)[:-1])[owner]
 
 
+def rows_of(owners: Ints, wanted: Ints) -> tuple[Ints, Ints]:
+    """Among the ascending `owners`, the rows of each of `wanted`: its position in `wanted`, and the row."""
+    wanted = wanted.astype(owners.dtype)  # Or all of `owners` would be converted.
+    first, end = np.searchsorted(owners, wanted, "left"), np.searchsorted(owners, wanted, "right")
+    return expand_ranges(first, end - first)
+
+
 def in_parts(values: Ints, size: int) -> list[Ints]:
     """`size` at a time. No values make one empty part."""
     return np.split(values, range(size, len(values), size))

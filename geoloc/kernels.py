@@ -1,8 +1,9 @@
 """Compiled loops, and running them on every core."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +13,7 @@ from geoloc.parallel import CORES
 Function = TypeVar("Function", bound=Callable[..., Any])
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 _SLICES_PER_CORE = 16
 _this_thread = threading.local()
@@ -29,15 +31,38 @@ def summing_kernel(function: Function) -> Function:
 
 
 def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-    """`map` on every core, for work that releases the interpreter lock. Ctrl-C lands between tasks."""
+    """`map` on every core, for work that releases the interpreter lock. Ctrl-C lands between tasks.
+
+    Tasks are drawn only as fast as results are taken.
+    """
     if getattr(_this_thread, "is_worker", False):
         yield from map(work, tasks)
         return
     pool = ThreadPoolExecutor(CORES, initializer=setattr, initargs=(_this_thread, "is_worker", True))
     try:
-        yield from pool.map(work, tasks)
+        running: deque[Future[Result]] = deque()
+        for task in tasks:
+            running.append(pool.submit(work, task))
+            while running and (len(running) > 2 * CORES or running[0].done()):
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def at_once(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
+    """The second runs in a thread of its own, which Ctrl-C does not wait for."""
+    other: Future[Other] = Future()
+
+    def run() -> None:
+        try:
+            other.set_result(second())
+        except BaseException as error:
+            other.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return first(), other.result()
 
 
 def across_cores(loop: Callable[..., Any], count: int, *arguments: Any) -> list[Any]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from geoloc.arrays import Bools, Floats, Ints
+from geoloc.kernels import kernel
 
 _USERS_A_PRODUCT = 250_000
 
@@ -112,20 +113,33 @@ class AreaChances:
 
     def likeliest(self) -> Ints:
         """Each user's likeliest area, or -1."""
-        named = self.listed[:, :-1]
-        lengths = np.diff(named.indptr)
-        area, chance = np.full(len(lengths), -1, np.int32), np.zeros(len(lengths), np.float32)
-        if named.nnz:
-            chance[lengths > 0] = np.maximum.reduceat(named.data, named.indptr[:-1][lengths > 0])
-            user = np.repeat(np.arange(len(lengths)), lengths)
-            best = named.data == chance[user]
-            area[user[best]] = named.indices[best]
-        return area
+        return self.likeliest_and(np.full(len(self.rest), -1))[0]
 
     def chance_of(self, area: Ints) -> Floats:
         """Each user's chance of one area."""
-        wanted = self.listed.indices == np.repeat(area, np.diff(self.listed.indptr))
-        return np.asarray(with_values(self.listed, self.listed.data * wanted).sum(axis=1), np.float32)
+        return self.likeliest_and(area)[2]
+
+    def likeliest_and(self, area: Ints) -> tuple[Ints, Floats, Floats]:
+        """Each user's likeliest area or -1, its chance, and their chance of `area`."""
+        listed = self.listed
+        layout = listed.indptr.astype(np.int64), listed.indices.astype(np.int32, copy=False)
+        chances = listed.data.astype(np.float32, copy=False)
+        return _likeliest(*layout, chances, listed.shape[1] - 1, area.astype(np.int32))
+
+
+@kernel
+def _likeliest(
+    starts: Ints, areas: Ints, chances: Floats, elsewhere: int, asked: Ints
+) -> tuple[Ints, Floats, Floats]:
+    likeliest = np.full(len(asked), -1, np.int32)
+    most, there = np.zeros(len(asked), np.float32), np.zeros(len(asked), np.float32)
+    for user in range(len(asked)):
+        for at in range(starts[user], starts[user + 1]):
+            # Of equal chances the first area wins, in whatever order they are listed.
+            if areas[at] != elsewhere and (chances[at], -areas[at]) > (most[user], -likeliest[user]):
+                likeliest[user], most[user] = areas[at], chances[at]
+            there[user] += chances[at] * (areas[at] == asked[user])
+    return likeliest, most, there
 
 
 def one_hot(columns: Ints, width: int) -> Any:

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.spatial import KDTree
 
 from geoloc.answers.area_chances import AreaChances, one_hot, with_values
 from geoloc.arrays import Floats, Ints, in_parts
-from geoloc.features.zones import RING_MILES, blocks
-from geoloc.places.gazetteer import gazetteer
-from geoloc.places.geometry import miles_to_chord
+from geoloc.features.zones import RING_MILES, blocks, largest_towns
+from geoloc.places.gazetteer import gazetteer, town_vectors
+from geoloc.places.neighbours import Neighbours
 from geoloc.schemas.chances import Chances, Reach
 
 LEAST_SHARE = 0.02
@@ -107,10 +106,18 @@ class People:
 
 
 def _part(reach: Reach, centres: Ints) -> _Part:
-    zone, block = _members(reach, centres)
-    column, used = pd.factorize(block)
-    places = (zone.astype(np.int32), column.astype(np.int32))
-    members = sparse.csr_array((np.ones(len(zone), np.float32), places), (len(centres), len(used)))
+    """`centres` are the zones' central blocks."""
+    starts: Ints = np.arange(len(centres) + 1, dtype=np.int32)
+    block = centres
+    if reach in RING_MILES:
+        points, neighbours = _block_points(reach)
+        starts, block = neighbours.around(points[centres], RING_MILES[reach][0])
+    used = np.flatnonzero(np.bincount(block))
+    column = np.empty(used[-1] + 1 if len(used) else 0, np.int32)
+    column[used] = np.arange(len(used))
+    members = sparse.csr_array(
+        (np.ones(len(block), np.float32), column[block], starts), (len(centres), len(used))
+    )
     return _Part(reach, used, members, _towns_of_blocks(reach)[used])
 
 
@@ -122,22 +129,11 @@ def _towns_of_blocks(reach: Reach) -> Any:
     return (towns.maximum(one_hot(gazetteer().parent, width)) if reach == Reach.TOWN else towns).T.tocsr()
 
 
-def _members(reach: Reach, centres: Ints) -> tuple[Ints, Ints]:
-    """Pairs of a position in `centres` and a block that the zone around that central block holds."""
-    if reach not in RING_MILES:
-        return np.arange(len(centres)), centres
-    tree = _block_tree(reach)
-    inner, outer = miles_to_chord(RING_MILES[reach])
-    pairs = KDTree(tree.data[centres]).sparse_distance_matrix(tree, outer, output_type="ndarray")
-    pairs = pairs[pairs["v"] >= inner]
-    return pairs["i"], pairs["j"]
-
-
 @cache
-def _block_tree(reach: Reach) -> Any:
+def _block_points(reach: Reach) -> tuple[Floats, Neighbours]:
     """A block stands at its most populous town."""
-    largest = np.unique(blocks(reach), return_index=True)[1]
-    return KDTree(gazetteer().vectors[largest], balanced_tree=False, compact_nodes=False)
+    points = town_vectors().take(largest_towns(blocks(reach)), 0)
+    return points, Neighbours(points, RING_MILES[reach][1])
 
 
 def _without_small(matrix: Any, least: Floats | float) -> Any:

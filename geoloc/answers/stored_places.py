@@ -1,6 +1,6 @@
 """Keeping a study's `user_places` in step with its homes, profiles and estimates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from geoloc.answers.user_places import Placer
-from geoloc.arrays import Ints, starts_of
+from geoloc.arrays import Bools, Ints, starts_of
 from geoloc.features.zones import no_zones, zones_of
+from geoloc.kernels import in_threads
 from geoloc.places.boundaries import boundaries, look_up
 from geoloc.places.gazetteer import gazetteer
 from geoloc.progress import progress
@@ -58,38 +59,67 @@ def _towns(geonames_ids: Ints) -> Ints:
 
 def all_estimated(study: Study, corpus: Corpus) -> Iterator[Estimated]:
     """Everyone who may have a place, each once. Those whom `predict` did not see have no chances."""
-    others = (corpus.home_source > 0) | (corpus.profile_kind > 0)
-    others[corpus.geotag_user] = True
+    seen = np.zeros(len(corpus), bool)
     for estimated in read_estimated(study, corpus):
-        others[estimated.users] = False
+        seen[estimated.users] = True
         yield estimated
-    users = np.flatnonzero(others)
+    yield from _others(corpus, seen)
+
+
+def _others(corpus: Corpus, seen: Bools) -> Iterator[Estimated]:
+    has_clue = (corpus.home_source > 0) | (corpus.profile_kind > 0)
+    has_clue[corpus.geotag_user] = True
+    users = np.flatnonzero(has_clue & ~seen)
     for start in range(0, len(users), tables.USERS_AT_ONCE):
         some = users[start : start + tables.USERS_AT_ONCE]
         yield Estimated(some, np.full(len(some), -1))
 
 
+class PlaceWriter:
+    """Writes `user_places` afresh, inside the caller's transaction. The stored estimates go in first."""
+
+    def __init__(self, study: Study, corpus: Corpus) -> None:
+        self._study, self._corpus, self.placer = study, corpus, Placer(corpus)
+        self._seen, self._numbers = np.zeros(len(corpus), bool), dict[tuple[int, ...], int]()
+        tables.clear_answers(study)
+        self._place(read_estimated(study, corpus))
+
+    def add(self, users: Ints, places: UserPlaces) -> None:
+        self._seen[users], placed = True, places.source > 0
+        areas = [places.area[level][placed] for level in LEVELS]
+        group = np.zeros(np.count_nonzero(placed), np.int64)
+        for area in areas:
+            group = pd.factorize(group << 32 | area + 1)[0]
+        example = np.empty(group.max(initial=-1) + 1, np.int64)
+        example[group] = np.arange(len(group))
+        distinct = zip(*(area[example].tolist() for area in areas), strict=True)
+        place = np.array([self._numbers.setdefault(row, len(self._numbers)) for row in distinct], np.int32)[
+            group
+        ]
+        confidence = {level: values[placed] for level, values in places.confidence.items()}
+        tables.save_answers(
+            self._study, self._corpus.keys[users[placed]], places.source[placed], place, confidence
+        )
+
+    def finish(self) -> None:
+        """Adds the users who have no estimate."""
+        self._place(_others(self._corpus, self._seen))
+        if self._numbers:
+            tables.save_place_names(self._study, _names(*np.array(list(self._numbers)).T))
+        self._study.settings.needs_places = False
+
+    def _place(self, parts: Iterable[Estimated]) -> None:
+        for users, places in in_threads(lambda part: (part.users, self.placer.places(part)), parts):
+            self.add(users, places)
+
+
 def refresh_places(study: Study, corpus: Corpus | None = None) -> None:
     """Rebuild `user_places` from what the study holds."""
     corpus = study.corpus() if corpus is None else corpus
-    placer = Placer(corpus)
-    numbers: dict[tuple[int, ...], int] = {}
     with study.transaction(), progress("Finding users' places"):
         for rows in tables.estimates_without_chances(study):
             save_estimated(study, corpus, _from_confidences(corpus, rows))
-        tables.clear_answers(study)
-        for estimated in all_estimated(study, corpus):
-            places = placer.places(estimated)
-            placed = places.source > 0
-            areas = pd.DataFrame({level: places.area[level][placed] for level in LEVELS})
-            group = areas.groupby(list(LEVELS), sort=False).ngroup().to_numpy()
-            distinct = areas.drop_duplicates().itertuples(index=False, name=None)
-            place = np.array([numbers.setdefault(row, len(numbers)) for row in distinct], np.int32)[group]
-            confidence = {level: values[placed] for level, values in places.confidence.items()}
-            keys = corpus.keys[estimated.users[placed]]
-            tables.save_answers(study, keys, places.source[placed], place, confidence)
-        if numbers:
-            tables.save_place_names(study, _names(*np.array(list(numbers)).T))
+        PlaceWriter(study, corpus).finish()
 
 
 def _from_confidences(corpus: Corpus, rows: np.ndarray) -> Estimated:

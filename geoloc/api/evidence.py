@@ -1,18 +1,20 @@
 """Reading from a study the evidence that the chosen methods declare."""
 
 from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from geoloc.arrays import Bools
 from geoloc.features.evidence import ANY_HOME, Evidence
-from geoloc.features.reading import PostReader, read_descriptions
+from geoloc.features.reading import PostReader, read_guesses, read_profiles
 from geoloc.features.words import WordCounts
+from geoloc.kernels import at_once
 from geoloc.schemas.corpus import Corpus, HomeSource
 from geoloc.study.file import Study
 
-_IN_POSTS = {"words", "place names"}
-_DESCRIBED = {"bio", "geotags", "language", "time zone", "web address", "hours"}
+_DESCRIBED = {"place names", "bio", "geotags", "language", "time zone", "guesses"}
 _LABEL_SOURCES = {"geotags": (HomeSource.GEOTAGS, HomeSource.IMPORTED), "profiles": (HomeSource.PROFILE,)}
 
 
@@ -31,13 +33,25 @@ def read_evidence(
     Without `every_post`, the longest timelines of a very large study are sampled, which bounds memory.
     """
     posts, kinds = PostReader(study, corpus, np.ones(len(corpus), bool), every_post), set(reads)
-    words = posts.words() if kinds & _IN_POSTS else None
+    words = described = None
+    if kinds & _DESCRIBED:
+        in_posts, described = at_once(posts.words_and_places, partial(read_profiles, study, corpus))
+        words, named = in_posts
+        described = replace(
+            described,
+            named=named,
+            language=posts.languages(),
+            check_in=posts.check_ins(),
+            guesses=read_guesses(study, corpus),
+        )
+    elif "words" in kinds:
+        words = posts.words()
     named_source = study.settings.home_rules.source or "both"
     return Evidence(
         corpus,
         words=words,
         post_texts=posts.texts() if "texts" in kinds else None,
-        descriptions=read_descriptions(study, corpus, posts.check_ins()) if kinds & _DESCRIBED else None,
+        descriptions=described,
         train_sources=train_sources,
         label_sources=_LABEL_SOURCES.get(named_source, ANY_HOME) if train_sources == ANY_HOME else (),
         profiles_only=profiles_only,

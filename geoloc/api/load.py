@@ -54,6 +54,7 @@ def load(
     geotagged_only: bool = False,
     text: bool = True,
     mentions: bool | None = None,
+    places: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
@@ -78,6 +79,7 @@ def load(
     `text=False` keeps none of their words. Every load into one study must give the same filters.
 
     The view `post_places` is filled for a study of up to 100,000 posts, unless `mentions` says otherwise.
+    `places=False` leaves `user_places` empty for the `predict` that follows, which saves time.
 
     Returns the ledger of this call, a row for each file: `path`, `option`, `skipped`, `lines`, and of those
     how many were `loaded`, `notices`, `blank` or `rejected`; `bad_records` inside lines that loaded; any
@@ -105,12 +107,19 @@ def load(
         raise UsageError("There is nothing to load: name a dump or a table.")
 
     options = pipeline.Options(
-        filters, rules, geocoding, workers, scheduler, "replace" if replace else "add" if add else None
+        filters,
+        rules,
+        geocoding,
+        workers,
+        scheduler,
+        "replace" if replace else "add" if add else None,
+        places,
     )
     with open_study(db, create=True) as study:
         outcomes = pipeline.run(study, named, options)
         if guessed is not None:
             load_guesses(study, guessed)
+        if places:
             ensure_places(study)
         if mentions is not False:
             ensure_post_places(study, asked=bool(mentions))

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from geoloc.api.load import Tables, listed, load
-from geoloc.api.predict import predict
+from geoloc.api.predict import place_everyone
 from geoloc.arrays import Ints
 from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.etl.batch import FILTERED
@@ -18,9 +18,9 @@ from geoloc.etl.rows import OwnRows
 from geoloc.files.inputs import find_inputs
 from geoloc.files.temporary import temporary_folder
 from geoloc.pseudonyms import pseudonym_key
+from geoloc.reporting.rows.advice import what_would_help
 from geoloc.reporting.rows.homes import RUNS_AS_A_FORMULA, HomeColumns, all_columns
 from geoloc.reporting.rows.identifiers import Pseudonymiser
-from geoloc.study.estimates import stored_predictions
 from geoloc.study.file import Study, open_study
 from geoloc.study.inputs import refuse_to_overwrite
 from geoloc.study.ledger import rejections_by_reason
@@ -83,12 +83,13 @@ def locate(
         if db is None:
             options.setdefault("mentions", False)  # Nothing will read the places that posts name.
             with open_study(path, create=True) as study:  # No id leaves it, and a salt would sway the seed.
-                study.settings.name_salt = ""
-        ledger = load(found, db=path, **options)
+                study.settings.name_salt, study.settings.is_temporary = "", True
+        ledger = load(found, db=path, places=False, **options)
         asked = asking.ask(path, ask, model).iloc[0].to_dict() if ask and model else None
+        accuracy = None
         try:
             workers, scheduler = options.get("workers"), options.get("scheduler")
-            predict(path, seed=seed, workers=workers, scheduler=scheduler, return_rows=False)
+            accuracy = place_everyone(path, seed, workers, scheduler)["expected_accuracy"]
         except NotEnoughDataError as missing:
             if ledger.attrs["totals"]["users"]:
                 log.warning(f"Nobody could be estimated. {missing}")
@@ -111,7 +112,7 @@ def locate(
                 "filtered": ledger.attrs["details"].get(FILTERED, 0),
                 "simulated": study.settings.simulated,
             }
-            expected = [run.model.get("expected_accuracy") for run in stored_predictions(study)]
+            advice = what_would_help(study, homes.summary())
 
     table = pd.concat(parts, ignore_index=not _is_one_frame(contents)) if return_rows else pd.DataFrame()
     summary = {
@@ -120,7 +121,8 @@ def locate(
         "opted_out": ledger.attrs["opted_out"],
         "asked": asked,
         "kept": hider.kept() if hider else {},
-        "accuracy": next(iter(expected), None),
+        "accuracy": accuracy,
+        "advice": advice,
     }
     table.attrs = {"summary": summary, "tables": ledger.attrs["tables"]}
     return table

@@ -20,6 +20,4 @@ def ensure_places(study: Study) -> None:
     if study.settings.needs_places:
         from geoloc.answers.stored_places import refresh_places
 
-        with study.transaction():
-            refresh_places(study)
-            study.settings.needs_places = False
+        refresh_places(study)

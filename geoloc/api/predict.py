@@ -1,8 +1,7 @@
 """`predict`: a town for each user who has no known home."""
 
-import gc
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,23 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geoloc.answers.stored_places import refresh_places, save_estimated
-from geoloc.answers.user_places import Placer
+from geoloc.answers.stored_places import PlaceWriter, refresh_places, save_estimated
 from geoloc.api.evidence import read_evidence
 from geoloc.api.method_options import MethodOptions, UserList, listed_users
 from geoloc.api.opening import open_study
-from geoloc.arrays import Bools, Ints
+from geoloc.arrays import Ints
 from geoloc.errors import NotEnoughDataError
-from geoloc.estimators.contract import Estimator, checked_summary
+from geoloc.estimators.contract import checked_summary
 from geoloc.estimators.prediction import USERS_AT_ONCE, fitted, predict_in_parts
 from geoloc.estimators.registry import DEFAULT_METHOD, Method, by_name
-from geoloc.features.evidence import Evidence
+from geoloc.kernels import in_threads
 from geoloc.parallel import Pool, executor
 from geoloc.progress import progress
 from geoloc.pseudonyms import pseudonym_key, pseudonyms
-from geoloc.schemas.corpus import Corpus
 from geoloc.schemas.scores import Prediction, check_min_confidence
 from geoloc.schemas.user_places import Estimated
+from geoloc.study import file
 from geoloc.study.estimates import add_estimates, replace_local_words, start_prediction
 from geoloc.study.file import Study
 from geoloc.study.inputs import refuse_to_overwrite
@@ -35,6 +33,8 @@ from geoloc.study.places import clear_chances
 from geoloc.tables import check_writable, write_table
 
 log = logging.getLogger(__name__)
+
+_Part = tuple[Estimated, pd.DataFrame | None]
 
 
 def predict(
@@ -53,7 +53,7 @@ def predict(
     scheduler: str | None = None,
     return_rows: bool = True,
 ) -> pd.DataFrame:
-    """Estimate the users without a geotag or imported home, and renew `estimates` and `user_places`.
+    """Estimate the users without a known home, and renew `estimates` and `user_places`.
 
     Args:
         db: The study file.
@@ -73,47 +73,16 @@ def predict(
     """
     options = MethodOptions(by_name([method]), parameters, without, locate_contacts, seed)
     options.require(options.barred)
-    [(name, factory)] = options.factories.items()
     key = pseudonym_key() if pseudonymise else None
     check_min_confidence(min_confidence)
     inputs = (db, users, *(parameters or {}).values())
     keep = [Path(file) for file in inputs if isinstance(file, str | PathLike)]
     check_writable(None if out is None else Path(out), keep=keep)
-    settings = {"min_confidence": min_confidence, **options.recorded()}
 
     with open_study(db, write=True) as study:
         refuse_to_overwrite(study, out)
-        corpus = study.corpus()
-        unhoused = _without_homes(study, corpus, users)
-        wanted = np.flatnonzero(unhoused & corpus.estimable)
-        only = None if users is None else corpus.keys[unhoused]
-        settings["listed_users"] = None if only is None else len(only)
-
-        with executor(workers or 1, scheduler) as pool:
-            evidence = read_evidence(
-                study,
-                corpus,
-                options.reads,
-                profiles_only=options.profiles_only,
-                every_post=options.every_post,
-                seed=seed,
-            )
-            trained = fitted(name, factory, evidence)
-            prediction = Prediction(method=name, users=0, settings=settings, model=checked_summary(trained))
-            if note := prediction.model.get("note"):
-                log.warning(note)
-            parts = _answers(pool, evidence, name, trained, min_confidence, wanted)
-            with study.transaction():
-                if (local_words := trained.local_words()) is not None:
-                    replace_local_words(study, local_words)
-                del evidence, trained
-                keep_rows = return_rows or out is not None
-                tables, placed = _store(study, corpus, prediction, only, parts, keep_rows)
-                gc.collect()  # The model and its evidence refer to each other, and are large.
-                refresh_places(study, corpus)
-                study.record_run("predict", {"method": name, **settings}, seed)
-        table = pd.concat(tables, ignore_index=True)
-        del tables
+        run = Run(study, options, min_confidence, users)
+        table = run.store(workers, scheduler, keep_rows=return_rows or out is not None)
         table.insert(0, "user_id", pd.array(study.user_ids(table.pop("user").to_numpy()), "str"))
 
     if key:
@@ -121,55 +90,99 @@ def predict(
         table = table.sort_values("user_id", ignore_index=True)  # The old order would hint at the ids.
     if out is not None:
         write_table(table, Path(out))
-    table.attrs = {
-        "placed": placed,
-        "asked": len(wanted),
-        "never_estimated": int(unhoused.sum()) - len(wanted),
-    }
+    table.attrs = {"placed": run.placed, "asked": len(run.wanted), "never_estimated": run.never_estimated}
     return table if return_rows else table.iloc[:0].copy()
 
 
-def _without_homes(study: Study, corpus: Corpus, listed: UserList | None) -> Bools:
-    if not len(corpus):
-        raise NotEnoughDataError("The study has no users: load some with `geoloc etl`.")
-    unhoused = ~corpus.has_observed_home
-    if listed is not None:
-        unhoused &= listed_users(study, corpus, listed)[0]
-        if not (unhoused & corpus.estimable).any():
-            raise NotEnoughDataError("Every listed user has a known home, or is never estimated.")
-    return unhoused
+def place_everyone(db: Path, seed: int, workers: int | None, scheduler: str | None) -> dict[str, Any]:
+    """`predict` for `locate`: the model's summary. A temporary study gets `user_places` alone."""
+    with file.open_study(db, write=True) as study:
+        try:
+            run = Run(study, MethodOptions(by_name([DEFAULT_METHOD]), None, (), "homes", seed), 0.0, None)
+            run.store(workers, scheduler, keep_rows=False, keep_estimates=not study.settings.is_temporary)
+        except NotEnoughDataError:
+            refresh_places(study)
+            raise
+    return run.model
 
 
-def _answers(
-    pool: Pool, evidence: Evidence, name: str, method: Estimator, min_confidence: float, users: Ints
-) -> Iterator[tuple[Estimated, pd.DataFrame]]:
-    """Each task carries the model, so other processes get one task each."""
-    tasks = pool.width if pool.width > 1 or not pool.local else len(users) // USERS_AT_ONCE + 1
-    work = partial(predict_in_parts, evidence, name, method, min_confidence)
-    with progress("Placing users", len(users), "users") as advance:
-        for some, parts in pool.in_order(work, np.array_split(users, min(tasks, len(users) or 1))):
-            yield from parts
-            advance(len(some))
+class Run:
+    """One method, trained on a study and asked about its users who have no known home."""
 
+    def __init__(
+        self, study: Study, options: MethodOptions, min_confidence: float, listed: UserList | None
+    ) -> None:
+        self._study, self._options, self._min_confidence = study, options, min_confidence
+        [(self._name, self._factory)] = options.factories.items()
+        self._corpus = corpus = study.corpus()
+        if not len(corpus):
+            raise NotEnoughDataError("The study has no users: load some with `geoloc etl`.")
+        unhoused = ~corpus.has_observed_home | (corpus.brief_home & (not self._factory().takes_brief_homes))
+        if listed is not None:
+            unhoused &= listed_users(study, corpus, listed)[0]
+            if not (unhoused & corpus.estimable).any():
+                raise NotEnoughDataError("Every listed user has a known home, or is never estimated.")
+        self.wanted = np.flatnonzero(unhoused & corpus.estimable)
+        self.placed, self.never_estimated = 0, int(unhoused.sum()) - len(self.wanted)
+        self._only = None if listed is None else corpus.keys[unhoused]
 
-def _store(
-    study: Study,
-    corpus: Corpus,
-    prediction: Prediction,
-    only: Ints | None,
-    parts: Iterable[tuple[Estimated, pd.DataFrame]],
-    keep_rows: bool,
-) -> tuple[list[pd.DataFrame], int]:
-    """The parts' rows if they are to be kept, and how many there are."""
-    run, placer = start_prediction(study, prediction, only), Placer(corpus)
-    clear_chances(study, only)
-    tables, placed = [], 0
-    for answers, rows in parts:
-        if answers.chances is not None:
-            for level, chance in placer.around_town(answers).items():
-                rows[f"{level}_confidence"] = chance[rows.index].astype(float).round(4)
-        save_estimated(study, corpus, answers)
-        add_estimates(study, rows, run)
-        tables.append(rows if keep_rows else rows.iloc[:0].copy())
-        placed += len(rows)
-    return tables, placed
+    def store(
+        self, workers: int | None, scheduler: str | None, keep_rows: bool, keep_estimates: bool = True
+    ) -> pd.DataFrame:
+        """Returns the rows, with keys in `user`, or only their columns."""
+        study, options, only = self._study, self._options, self._only
+        settings = {"min_confidence": self._min_confidence, **options.recorded()}
+        settings["listed_users"] = None if only is None else len(only)
+        with executor(workers or 1, scheduler) as pool:
+            evidence = read_evidence(
+                study,
+                self._corpus,
+                options.reads,
+                profiles_only=options.profiles_only,
+                every_post=options.every_post,
+                seed=options.seed,
+            )
+            trained = fitted(self._name, self._factory, evidence)
+            self.model = checked_summary(trained)
+            if note := self.model.get("note"):
+                log.warning(note)
+            work = partial(
+                predict_in_parts, evidence, self._name, trained, self._min_confidence, keep_estimates
+            )
+            with study.transaction():
+                if (local_words := trained.local_words()) is not None:
+                    replace_local_words(study, local_words)
+                run = start_prediction(
+                    study, Prediction(method=self._name, users=0, settings=settings, model=self.model), only
+                )
+                clear_chances(study, only)
+                tables = self._write(self._answers(pool, work), run, keep_rows)
+                study.record_run("predict", {"method": self._name, **settings}, options.seed)
+        return pd.concat(tables or [pd.DataFrame()], ignore_index=True)
+
+    def _answers(self, pool: Pool, work: Callable[[Ints], list[_Part]]) -> Iterator[_Part]:
+        """Each task carries the model, so other processes get one task each."""
+        users = self.wanted
+        tasks = pool.width if pool.width > 1 or not pool.local else len(users) // USERS_AT_ONCE + 1
+        with progress("Placing users", len(users), "users") as advance:
+            for some, parts in pool.in_order(work, np.array_split(users, min(tasks, len(users) or 1))):
+                yield from parts
+                advance(len(some))
+
+    def _write(self, parts: Iterable[_Part], run: int, keep_rows: bool) -> list[pd.DataFrame]:
+        """One part's chances are spread over areas while the next is estimated and the last is stored."""
+        writer, tables = PlaceWriter(self._study, self._corpus), []
+        spread = in_threads(lambda part: (*part, *writer.placer.places_and_surroundings(part[0])), parts)
+        for answers, rows, places, around in spread:
+            writer.add(answers.users, places)
+            if rows is None:
+                continue
+            if answers.chances is not None:
+                for level in ("region", "country"):
+                    rows[f"{level}_confidence"] = around[level][rows.index].astype(float).round(4)
+            save_estimated(self._study, self._corpus, answers)
+            add_estimates(self._study, rows, run)
+            tables.append(rows if keep_rows else rows.iloc[:0].copy())
+            self.placed += len(rows)
+        writer.finish()
+        return tables

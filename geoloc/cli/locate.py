@@ -97,7 +97,7 @@ def _summary(summary: dict[str, Any], out: Path, db: Path | None) -> Iterator[st
     for level, count in summary["levels"].items():
         yield f"  {count:>9,} {count / authors:4.0%}  {_LEVELS[level]}"
     if unplaced := authors - placed:
-        yield f"  {unplaced:>9,} {unplaced / authors:4.0%}  have no place: no clue, or a protected account"
+        yield f"  {unplaced:>9,} {unplaced / authors:4.0%}  have no place: too few clues, or protected"
     if placed:
         sources = (f"{_SOURCES[source]}: {count:,}" for source, count in summary["sources"].items())
         yield f"Placed by {', '.join(sources)}."
@@ -114,8 +114,8 @@ def _summary(summary: dict[str, Any], out: Path, db: Path | None) -> Iterator[st
         yield from (f"  {column}: {what}" for column, what in kept.items())
     if summary["simulated"]:
         yield "The data is simulated."
+    yield from summary["advice"]
     if not placed:
-        yield "If a column holds locations, bios or coordinates, name it, as in --field location=COLUMN."
         return
     if summary["accuracy"]:
         yield summary["accuracy"]

@@ -83,6 +83,8 @@ class Estimator(ABC):
     """
     reads_every_post: ClassVar[bool] = True
     """False lets a very large study give it a sample of the longest timelines, which bounds memory."""
+    takes_brief_homes: ClassVar[bool] = True
+    """False has it also place the users whose geotags make a home, but span fewer than three days."""
     ranges: ClassVar[Mapping[str, Range | type]] = {}
     """The range, or the type, of each parameter. One whose default is None may also be None."""
 

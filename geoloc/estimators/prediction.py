@@ -11,6 +11,7 @@ from geoloc.estimators.contract import Estimates, Estimator, checked_estimates
 from geoloc.estimators.registry import Factory
 from geoloc.estimators.scatter import has_no_single_place
 from geoloc.features.evidence import Evidence
+from geoloc.features.locations import profile_towns
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geocoder.describing import list_alternatives
 from geoloc.progress import progress
@@ -41,16 +42,16 @@ def estimated(evidence: Evidence, users: Ints, estimates: Estimates, min_confide
 
 
 def predict_in_parts(
-    evidence: Evidence, name: str, method: Estimator, min_confidence: float, users: Ints
-) -> list[tuple[Estimated, pd.DataFrame]]:
-    """The answers, and a row for each user who gets one, with their key in `user`."""
+    evidence: Evidence, name: str, method: Estimator, min_confidence: float, with_rows: bool, users: Ints
+) -> list[tuple[Estimated, pd.DataFrame | None]]:
+    """The answers and, if wanted, a row for each user who gets one, with their key in `user`."""
     parts = []
     for some in in_parts(users, USERS_AT_ONCE):
         estimates = checked_estimates(method, some)
         if min_confidence and estimates.confidence is None:
             raise UsageError(f"The method {name} gives no confidence, so none can be required.")
         answers = estimated(evidence, some, estimates, min_confidence)
-        parts.append((answers, _rows(evidence, name, estimates, answers)))
+        parts.append((answers, _rows(evidence, name, estimates, answers) if with_rows else None))
     return parts
 
 
@@ -63,7 +64,7 @@ def _rows(evidence: Evidence, name: str, estimates: Estimates, answers: Estimate
 
     # A user whose home is their profile's town is placed by it where the method has nothing to say.
     by_profile = (town < 0) & (evidence.corpus.home_source[users] == HomeSource.PROFILE)
-    town[by_profile] = evidence.home_town[users[by_profile]]
+    town[by_profile] = profile_towns(evidence.corpus, users[by_profile])
     rows.loc[by_profile, "method"] = "profile"
 
     rows["alternatives"] = pd.array(list_alternatives(estimates.towns[:, 1:]), "str").fillna("")

@@ -13,7 +13,7 @@ from geoloc.study.file import Study
 from geoloc.study.profiles import merge_profiles
 
 
-def finish(study: Study, record_run: Callable[[], None] = lambda: None) -> None:
+def finish(study: Study, record_run: Callable[[], None] = lambda: None, places: bool = True) -> None:
     """Bring everything derived up to date, if it is not. `record_run` joins the last transaction."""
     unfinished = study.settings.unfinished
     if unfinished:
@@ -24,7 +24,7 @@ def finish(study: Study, record_run: Callable[[], None] = lambda: None) -> None:
             derived.vacuum(study)
     if unfinished:
         with study.transaction():
-            derive(study)
+            derive(study, places)
             study.settings.unfinished = False
             record_run()
 

@@ -32,6 +32,7 @@ class Options:
     workers: int | None = None
     scheduler: str | None = None
     mode: Mode = None
+    places: bool = True
 
 
 def run(study: Study, named: Sequence[tuple[Input, Reading]], options: Options) -> list[Loading]:
@@ -50,7 +51,7 @@ def run(study: Study, named: Sequence[tuple[Input, Reading]], options: Options) 
     if failures and ledger.is_empty(study):
         raise InputError(failures[0])
     _remember(study, options)
-    finish(study, lambda: _record(study))
+    finish(study, lambda: _record(study), options.places)
     _warn(study, loaded, failures[:1])
     if failures:
         if len(loaded) > len(failures):

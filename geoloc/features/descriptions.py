@@ -1,4 +1,4 @@
-"""What is known of each user apart from their ties and their posts' words: profile fields, and habits."""
+"""What is known of each user apart from their ties and their posts' words."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,24 +9,20 @@ import numpy as np
 
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.features.words import WordCounts, count_words
-from geoloc.places.geocoder import FoundPlaces, find_places
-
-HOURS = 24
+from geoloc.places.finder import FoundPlaces, Setting, find_places
 
 
 class Distinct:
     """The distinct texts of one field. The first is empty. What is read from them serves every fold."""
 
-    def __init__(self, texts: list[str], doubtful: Bools | None = None) -> None:
-        """Location strings are already geocoded, so only the `doubtful` ones are searched for places."""
-        self.texts, self._doubtful = texts, doubtful
-
-    @classmethod
-    def already_read(cls, words: WordCounts, places: FoundPlaces) -> Self:
-        """With no `texts`, only what was read from them."""
-        read = cls([])
-        read.words, read.places = words, places
-        return read
+    def __init__(
+        self, texts: list[str], places: FoundPlaces | None = None, words: WordCounts | None = None
+    ) -> None:
+        """Where the `places` and the `words` are already read, the `texts` need not be kept."""
+        self.texts = texts
+        vars(self).update(
+            {name: read for name, read in (("places", places), ("words", words)) if read is not None}
+        )
 
     @cached_property
     def words(self) -> WordCounts:
@@ -35,11 +31,7 @@ class Distinct:
 
     @cached_property
     def places(self) -> FoundPlaces:
-        if self._doubtful is None:
-            return find_places(self.texts, namesakes=True)
-        rows = np.flatnonzero(self._doubtful)
-        found = find_places([self.texts[row] for row in rows], as_location=True, namesakes=True)
-        return replace(found, text=rows[found.text])
+        return find_places(self.texts, Setting.BIO, together=False, namesakes=True)
 
 
 @dataclass(frozen=True)
@@ -63,38 +55,51 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Guesses:
+    """Where a person or a language model thinks that users live: a row for each guess, in order of user."""
+
+    user: Ints
+    kind: Ints
+    """`PlaceKind`."""
+    town: Ints
+    """For a region or a country, its largest town."""
+    confidence: Floats
+    """As the guesser stated it, or NaN."""
+    is_check: Bools
+    """It was made with the user's known town hidden, so it measures the guesser and is never evidence."""
+    guesser: Ints
+
+    def __getitem__(self, rows: Bools | Ints) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+
+@dataclass(frozen=True)
 class Descriptions:
     location: Field
     """The profile's location string."""
     bio: Field
     """Without the location string, where that names a town."""
     time_zone: Field
-    url_ending: Field
     language: Field
     """That of most of the user's posts."""
     check_in: Field
     """The places that the user's check-ins name."""
     utc_offset_hours: Floats
-    rhythm: Floats
-    """Users × 3: how many posts have an hour, and the sums of that hour's `on_dial`, in UTC."""
+    named: FoundPlaces | None = None
+    """The places in posts, each with its author for its `text`, in order of author and place."""
+    guesses: Guesses | None = None
 
     @classmethod
     def blank(cls, count: int) -> Self:
         nothing = Field.of(count)
-        offsets, rhythm = np.full(count, np.nan, np.float32), np.zeros((count, 3), np.float32)
-        return cls(nothing, nothing, nothing, nothing, nothing, nothing, offsets, rhythm)
+        return cls(nothing, nothing, nothing, nothing, nothing, np.full(count, np.nan, np.float32))
 
     def hiding(self, geotags: Bools, profiles: Bools) -> Self:
-        """Without the check-ins of some users, and without all that others say of themselves in words."""
+        """Without some users' check-ins, and without others' profiles and what was guessed from those."""
         return replace(
             self,
             check_in=self.check_in.hiding(geotags),
             location=self.location.hiding(profiles),
             bio=self.bio.hiding(profiles),
+            guesses=self.guesses and self.guesses[~profiles[self.guesses.user]],
         )
-
-
-def on_dial(hours: Floats | Ints) -> Floats:
-    """The cosine and sine of each hour of the day, along a new last axis."""
-    angle = np.multiply(hours, 2 * np.pi / HOURS, dtype=np.float32)
-    return np.stack([np.cos(angle), np.sin(angle)], axis=-1)

@@ -42,6 +42,8 @@ class Evidence:
     """Contacts are located by their profiles alone."""
     seed: int = 0
     known_ties: Ties | None = None
+    known_towns: Ints | None = None
+    """`home_town`, where that need not be looked up."""
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -62,6 +64,7 @@ class Evidence:
             words=words or self.words,
             descriptions=self.descriptions and self.descriptions.hiding(hidden, by_profile),
             known_ties=self.ties,
+            known_towns=None,
         )
 
     def texts(self, users: Ints) -> list[str]:
@@ -103,6 +106,8 @@ class Evidence:
     @cached_property
     def home_town(self) -> Ints:
         """The town of each visible home, or -1."""
+        if self.known_towns is not None:
+            return self.known_towns
         housed = np.flatnonzero(self.corpus.home_source)
         # Homes from profiles repeat, by the million.
         codes, points = pd.factorize(self.corpus.home_lat[housed] + 1j * self.corpus.home_lon[housed])

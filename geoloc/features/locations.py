@@ -82,8 +82,10 @@ def profile_towns(corpus: Corpus, users: Ints) -> Ints:
     codes, places = pd.factorize(corpus.profile_place[users])
     examples = np.empty(len(places), np.int64)
     examples[codes] = users
-    towns = gazetteer().town_at(corpus.profile_lat[examples], corpus.profile_lon[examples])
-    return np.asarray(towns[codes])
+    towns = gazetteer().find(places)
+    areas = examples[towns < 0]
+    towns[towns < 0] = gazetteer().nearest(corpus.profile_lat[areas], corpus.profile_lon[areas])
+    return np.asarray(gazetteer().parent[towns][codes])
 
 
 @kernel

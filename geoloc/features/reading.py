@@ -5,21 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 from zlib import crc32
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 
-from geoloc.arrays import Bools, Floats, Ints
+from geoloc.arrays import Bools, Ints
 from geoloc.features.check_ins import split_check_in
-from geoloc.features.descriptions import Descriptions, Distinct, Field, on_dial
-from geoloc.features.words import WordCounts, count_words
-from geoloc.places.geocoder import FoundPlaces, find_places
+from geoloc.features.descriptions import Descriptions, Distinct, Field, Guesses
+from geoloc.features.own_clues import towns_of_places
+from geoloc.features.words import WordCounter, WordCounts
+from geoloc.places.finder import FoundPlaces, Setting, find_places
+from geoloc.places.geocoder import Geocoder, location_places
 from geoloc.progress import progress
-from geoloc.schemas.corpus import Corpus, PlaceKind
-from geoloc.study.evidence import PROFILE_COLUMNS, post_habits, post_texts, profile_bios, profile_fields
+from geoloc.schemas.corpus import KINDS_OF_PLACE, Corpus, PlaceKind
+from geoloc.study import evidence
 from geoloc.study.file import Study
+from geoloc.study.guesses import stored_guesses
 
 MOST_POSTS, _LEAST_QUOTA = 5_000_000, 20
 _MOST_CHECK_INS = 3
@@ -30,7 +32,7 @@ _NO_LANGUAGE = ("", "und", "zxx", "art", "qam", "qct", "qht", "qme", "qst")
 
 
 class PostReader:
-    """The posts of the `wanted` users. Reading them sets their check-ins aside.
+    """The posts of the `wanted` users. Reading them sets their check-ins and their languages aside.
 
     Without `every_post`, a study of over `MOST_POSTS` gives only a sample of its longest timelines.
     """
@@ -39,12 +41,31 @@ class PostReader:
         self._quota = None if every_post else _quota(corpus.posts[wanted & (corpus.posts > 0)])
         self._study, self._corpus, self._wanted = study, corpus, wanted & ~corpus.protected
         self._check_ins: dict[int, list[str]] = {}
+        self._languages = _Numbers(_NO_LANGUAGE)
+        self._languages_used: list[Ints] = [np.empty(0, np.int64)]
+        self._has_posts = bool(corpus.posts[self._wanted].any())
 
     def words(self, max_posts: int | None = None) -> WordCounts | None:
         """None where they wrote nothing."""
-        if not self._corpus.posts[self._wanted].any():
-            return None
-        return count_words(self._batches(newest_first=max_posts is not None), len(self._corpus), max_posts)
+        counter = WordCounter(len(self._corpus), max_posts)
+        for authors, texts in self._batches(newest_first=max_posts is not None):
+            counter.add(authors, texts)
+        return counter.counts() if self._has_posts else None
+
+    def words_and_places(self) -> tuple[WordCounts | None, FoundPlaces]:
+        """In one reading. Each place has its author for its `text`."""
+        counter, authors = WordCounter(len(self._corpus)), [np.empty(0, np.int32)]
+
+        def counted() -> Iterator[str]:
+            for users, texts in self._batches(newest_first=False):
+                counter.add(users, texts)
+                authors.append(users.astype(np.int32))
+                yield from texts
+
+        named = _own_places(find_places(counted(), Setting.POST))
+        named = replace(named, text=np.concatenate(authors)[named.text])
+        named = named[np.lexsort((named.confidence, named.place, named.text))]
+        return counter.counts() if self._has_posts else None, named
 
     def texts(self) -> Field:
         """Each user's posts from the newest, a line each."""
@@ -56,13 +77,28 @@ class PostReader:
 
     def check_ins(self) -> Field:
         """Those met so far."""
-        return Field.of(len(self._corpus), list(self._check_ins), map(" | ".join, self._check_ins.values()))
+        field = Field.of(len(self._corpus), list(self._check_ins), map(" | ".join, self._check_ins.values()))
+        places = find_places(field.distinct.texts, Setting.CHECK_IN, together=False, namesakes=True)
+        return replace(field, distinct=Distinct(field.distinct.texts, _own_places(places)))
+
+    def languages(self) -> Field:
+        """Each user's commonest, among the posts met so far."""
+        # In sorted order, so that a draw does not depend on the order of loading.
+        names, rank = np.unique(self._languages.texts, return_inverse=True)
+        used = np.concatenate(self._languages_used)
+        used, posts = np.unique(used >> 32 << 32 | rank[used & 0xFFFFFFFF], return_counts=True)
+        # The last to be written stands.
+        used, row = used[np.argsort(posts, kind="stable")], np.zeros(len(self._corpus), np.int32)
+        row[used >> 32] = used & 0xFFFFFFFF
+        return Field(row, Distinct(names.tolist()))
 
     def _batches(self, newest_first: bool) -> Iterator[tuple[Ints, list[str]]]:
         with progress("Reading words", int(self._corpus.posts.sum()), "posts") as advance:
-            for keys, posts in post_texts(self._study, newest_first):
+            for keys, posts, languages in evidence.posts(self._study, newest_first):
                 authors = np.searchsorted(self._corpus.keys, keys)
                 wanted = self._wanted[authors] & self._sampled(authors, posts)
+                language = self._languages.of(languages)
+                self._languages_used.append((authors << 32 | language)[wanted & (language > 0)])
                 authors, texts = authors[wanted], list(compress(posts, wanted.tolist()))
                 for at, (text, place) in enumerate(map(split_check_in, texts)):
                     if place:
@@ -83,6 +119,22 @@ class PostReader:
         self._check_ins[author] = sorted({place, *self._check_ins.get(author, ())})[:_MOST_CHECK_INS]
 
 
+class _Numbers:
+    """Numbers texts from 1 as they are first met. The `blank` ones are 0."""
+
+    def __init__(self, blank: tuple[str, ...] = ("",)) -> None:
+        self._numbers, self.texts = dict.fromkeys(blank, 0), [""]
+
+    def of(self, texts: list[str]) -> Ints:
+        codes, distinct = pd.factorize(np.array(texts, object))
+        new = [text for text in distinct if text not in self._numbers]
+        self._numbers.update(zip(new, range(len(self.texts), len(self.texts) + len(new)), strict=True))
+        self.texts += new
+        return np.asarray(
+            np.fromiter(map(self._numbers.__getitem__, distinct), np.int32, len(distinct))[codes]
+        )
+
+
 def _quota(posts: Ints) -> int | None:
     """The most posts a user that keep the total within `MOST_POSTS`, or None where all of them do."""
     if posts.sum() <= MOST_POSTS:
@@ -91,77 +143,70 @@ def _quota(posts: Ints) -> int | None:
     return max(quota, _LEAST_QUOTA)
 
 
-def read_descriptions(study: Study, corpus: Corpus, check_ins: Field) -> Descriptions:
-    language, rhythm = _habits(study, corpus)
-    return replace(_profiles(study, corpus), language=language, rhythm=rhythm, check_in=check_ins)
+def _joined(parts: list[FoundPlaces]) -> FoundPlaces:
+    return FoundPlaces(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def _profiles(study: Study, corpus: Corpus) -> Descriptions:
+def _own_places(found: FoundPlaces) -> FoundPlaces:
+    """Without the "TX" of "Paris, TX"."""
+    return found[~found.is_qualifier]
+
+
+def read_profiles(study: Study, corpus: Corpus) -> Descriptions:
+    """Bios hardly repeat, and would be most of a large study's memory. So only what they say is kept."""
     offsets = np.full(len(corpus), np.nan, np.float32)
-    rows = {name: np.zeros(len(corpus), np.int32) for name in PROFILE_COLUMNS if name != "utc_offset"}
-    numbers = {name: {"": 0} for name in rows}
-    for keys, columns in profile_fields(study):
+    location, time_zone, bio = np.zeros((3, len(corpus)), np.int32)
+    locations, time_zones = _Numbers(), _Numbers()
+    words, places = WordCounter(len(corpus) + 1), [find_places([])]
+    for keys, seconds, stated in evidence.profiles(study):
         users = np.searchsorted(corpus.keys, keys)
         public = ~corpus.protected[users]
-        users = users[public]
-        stated = {name: np.array(column, object)[public] for name, column in columns.items()}
-        offsets[users] = stated["utc_offset"].astype(float) / _SECONDS_AN_HOUR
+        offsets[users[public]] = seconds[public] / _SECONDS_AN_HOUR
         # Coordinates are a geotag, which the corpus holds as one.
-        stated["location"][corpus.profile_is_point[users]] = ""
-        for name, known in numbers.items():
-            given = stated[name].astype(bool)
-            rows[name][users[given]] = [known.setdefault(text, len(known)) for text in stated[name][given]]
-    doubtful = np.zeros(len(numbers["location"]), bool)
-    doubtful[rows["location"][corpus.profile_confidence < _SURE_CONFIDENCE]] = True
-    fields: dict[str, Any] = {
-        name: Field(rows[name], Distinct(list(known), doubtful if name == "location" else None))
-        for name, known in numbers.items()
-    }
-    return replace(Descriptions.blank(0), utc_offset_hours=offsets, bio=_bios(study, corpus), **fields)
+        kept = public & ~corpus.profile_is_point[users]
+        location[users[kept]] = locations.of(list(compress(stated["location"], kept.tolist())))
+        time_zone[users[public]] = time_zones.of(list(compress(stated["time_zone"], public.tolist())))
+        # A profile's town is a label. The bio, from which Bluesky's is cut, must not repeat it.
+        bios = stated["bio"]
+        for at in np.flatnonzero(corpus.profile_kind[users] == PlaceKind.TOWN).tolist():
+            bios[at] = bios[at].replace(stated["location"][at], " | ")
+        kept = public & np.fromiter(map(bool, bios), bool, len(bios))
+        users, bios = users[kept], list(compress(bios, kept.tolist()))
+        bio[users] = users + 1
+        words.add(users + 1, bios)
+        # Each is read alone, so that a hidden user's bio cannot reach anyone else.
+        found = _own_places(find_places(bios, Setting.BIO, together=False, namesakes=True))
+        places.append(replace(found, text=users[found.text] + 1))
+
+    # Location strings are already geocoded, so only the doubtful ones are read again for their namesakes.
+    doubtful = np.unique(location[corpus.profile_confidence < _SURE_CONFIDENCE])
+    namesakes = location_places([locations.texts[row] for row in doubtful])
+    return replace(
+        Descriptions.blank(len(corpus)),
+        location=Field(
+            location, Distinct(locations.texts, replace(namesakes, text=doubtful[namesakes.text]))
+        ),
+        bio=Field(bio, Distinct([], _joined(places), words.counts())),
+        time_zone=Field(time_zone, Distinct(time_zones.texts)),
+        utc_offset_hours=offsets,
+    )
 
 
-def _bios(study: Study, corpus: Corpus) -> Field:
-    """Bios hardly repeat, and would be most of a large study's memory. So only what they say is kept."""
-    row, found = np.zeros(len(corpus), np.int32), [find_places([])]
-
-    def batches() -> Iterator[tuple[Ints, list[str]]]:
-        for keys, bios, locations in profile_bios(study):
-            users = np.searchsorted(corpus.keys, keys)
-            # A profile's town is a label. The bio, from which Bluesky's is cut, must not repeat it.
-            for at in np.flatnonzero(corpus.profile_kind[users] == PlaceKind.TOWN).tolist():
-                bios[at] = bios[at].replace(locations[at], " | ")
-            public = ~corpus.protected[users]
-            users, bios = users[public], list(compress(bios, public.tolist()))
-            row[users] = users + 1
-            places = find_places(bios, namesakes=True)
-            found.append(replace(places, text=row[users][places.text]))
-            yield row[users], bios
-
-    words = count_words(batches(), len(corpus) + 1)
-    return Field(row, Distinct.already_read(words, FoundPlaces.joined(found)))
-
-
-def _habits(study: Study, corpus: Corpus) -> tuple[Field, Floats]:
-    """Each user's commonest language, and their `Descriptions.rhythm`."""
-    numbers = dict.fromkeys(_NO_LANGUAGE, 0)
-    writers = np.flatnonzero(corpus.posts)
-    posts = sparse.csr_array((len(writers), len(numbers)), dtype=np.int32)
-    rhythm = np.zeros((len(corpus), 3), np.float32)
-    for keys, hours, languages in post_habits(study):
-        authors = np.searchsorted(corpus.keys, keys)
-        public = ~corpus.protected[authors]
-        timed = public & (hours >= 0)
-        np.add.at(rhythm, authors[timed], np.column_stack([timed[timed], on_dial(hours[timed])]))
-        codes = np.array([numbers.setdefault(language, len(numbers)) for language in languages])
-        known = public & (codes > 0) & (corpus.posts[authors] > 0)
-        posts.resize((len(writers), len(numbers)))
-        posts += sparse.csr_array(
-            (np.ones(known.sum(), np.int32), (np.searchsorted(writers, authors[known]), codes[known])),
-            posts.shape,
-        )
-    # In sorted order, so that a draw does not depend on the order of loading.
-    names = np.array(list(numbers), object)
-    counted = posts[:, np.argsort(names)].tocoo()
-    order = np.lexsort((counted.col, -counted.data, counted.row))
-    rows, first = np.unique(counted.row[order], return_index=True)
-    return Field.of(len(corpus), writers[rows], np.sort(names)[counted.col[order[first]]]), rhythm
+def read_guesses(study: Study, corpus: Corpus) -> Guesses | None:
+    """With each place as the study's geocoder reads it. Those that it cannot read are left out."""
+    stored = stored_guesses(study)
+    if not stored.place:
+        return None
+    places = Geocoder(**study.settings.geocoder).table(stored.place)
+    read = (places["kind"] != "none").to_numpy()
+    places = places[read]
+    return Guesses(
+        np.searchsorted(corpus.keys, stored.keys[read]),
+        places["kind"].map(KINDS_OF_PLACE).to_numpy(np.uint8),
+        towns_of_places(
+            *(places[name].to_numpy(float, na_value=0) for name in ("geonames_id", "lat", "lon"))
+        ),
+        stored.confidence[read],
+        stored.is_check[read],
+        stored.guesser[read],
+    )

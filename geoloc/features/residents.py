@@ -9,21 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.spatial import KDTree
 
 from geoloc.arrays import Bools, Floats, Ints
+from geoloc.features.own_clues import OwnClues, towns_of_points
 from geoloc.features.zones import blocks
 from geoloc.places.boundaries import Areas, boundaries, look_up, metro_of_counties
+from geoloc.places.countries import share_online
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import EARTH_RADIUS_MILES, unit_vectors
 from geoloc.schemas.chances import Reach
-from geoloc.schemas.corpus import Corpus, PlaceKind
+from geoloc.schemas.corpus import Corpus
 from geoloc.schemas.user_places import LEVELS
 
 PROFILE_WEIGHT = 0.25
 """A profile's town counts for less than a home, because people name the nearest large town."""
 TOWN_SMOOTHING = 1.0
-SMOOTHING = {Reach.COUNTRY: 0.1, Reach.REGION: 1.0, Reach.FAR: 1.0, Reach.NEAR: TOWN_SMOOTHING}
+SMOOTHING = {Reach.COUNTRY: 0.1, Reach.REGION: 1.0, Reach.FAR: 1.0}
 """From countries down to towns, a block that expects e homes and has h is scaled by (h + s) / (e + s)."""
 _LEAST_POPULATION = 300
 """GeoNames gives many small towns none."""
@@ -35,7 +36,8 @@ _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 class Residents:
     def __init__(self, corpus: Corpus) -> None:
-        self.corpus = corpus
+        self.clues = OwnClues(corpus)
+        self.corpus = corpus = self.clues.corpus
         self.housed = np.flatnonzero(corpus.has_observed_home)
         self._lat, self._lon = corpus.home_lat[self.housed], corpus.home_lon[self.housed]
 
@@ -50,65 +52,18 @@ class Residents:
         return self._homes[areas.level] if areas.level in self._homes else areas.at(self._lat, self._lon)
 
     @cached_property
-    def geotag_town(self) -> Ints:
-        """Of each geotag of the users who have too few for a home."""
-        return _towns(self._geotag_district, self.corpus.geotag_lat, self.corpus.geotag_lon)
-
-    @cached_property
-    def _geotag_district(self) -> Ints:
-        return gazetteer().nearest(self.corpus.geotag_lat, self.corpus.geotag_lon)
-
-    @cached_property
-    def profile_town(self) -> Ints:
-        """The town that each profile names, or the largest in the region or country that it names, or -1."""
-        corpus, places = self.corpus, gazetteer()
-        named = np.flatnonzero(corpus.profile_kind)
-        codes, ids = pd.factorize(corpus.profile_place[named])
-        towns = places.find(ids)
-        for area_ids, of_town in (
-            (places.region_geonames_id, places.region),
-            (places.country_geonames_id, places.country),
-        ):
-            if (towns < 0).any():
-                areas, largest = np.unique(of_town, return_index=True)
-                known = pd.Series(largest, area_ids[areas]).groupby(level=0).min().drop(0, errors="ignore")
-                towns = np.where(towns < 0, known.reindex(ids, fill_value=-1), towns)
-        result = np.full(len(corpus), -1, np.int32)
-        result[named] = towns[codes]
-        unlisted = named[result[named] < 0]
-        result[unlisted] = places.nearest(corpus.profile_lat[unlisted], corpus.profile_lon[unlisted])
-        return result
-
-    @cached_property
     def labels(self) -> Floats:
         """How many users are seen to live in each town."""
-        corpus, towns = self.corpus, len(gazetteer())
-        geotags = np.bincount(corpus.geotag_user, minlength=len(corpus))
-        named = (corpus.profile_kind == PlaceKind.TOWN) & ~corpus.has_observed_home & (geotags == 0)
-        named &= self.profile_town >= 0
-        stated = np.bincount(self.profile_town[named], corpus.profile_confidence[named], towns)
-        return np.asarray(
-            np.bincount(self._homes["district"], minlength=towns)
-            + np.bincount(self._geotag_district, 1 / geotags[corpus.geotag_user], towns)
-            + PROFILE_WEIGHT * _over_districts(stated)
-        )
+        clues, towns = self.clues, len(gazetteer())
+        geotags = clues.label_geotags
+        named = np.setdiff1d(clues.label_profiles, self.corpus.geotag_user[geotags], assume_unique=True)
+        stated = np.bincount(clues.profile_town[named], self.corpus.profile_confidence[named], towns)
+        located = np.append(self._homes["district"], clues.geotag_district[geotags])
+        return np.asarray(np.bincount(located, minlength=towns) + PROFILE_WEIGHT * over_districts(stated))
 
     @cached_property
     def _weight_of_label(self) -> Floats:
-        """Each town expects (labels + `TOWN_SMOOTHING`) times this many users."""
-        expected = own_population() * (max(self.labels.sum(), 1) / own_population().sum())
-        if not self.labels.any():
-            return np.asarray(expected / TOWN_SMOOTHING)
-        above = blocks(Reach.ANYWHERE)
-        for reach, smoothing in SMOOTHING.items():
-            block = _cells_in_regions() if reach == Reach.FAR else blocks(reach)
-            seen, due = np.bincount(block, self.labels), np.bincount(block, expected)
-            scaled = expected * ((seen + smoothing) / (due + smoothing))[block]
-            # The blocks inside a larger one share its users out afresh, and leave its total as it is.
-            rescale = np.bincount(above, expected) / np.maximum(np.bincount(above, scaled), 1e-30)
-            expected = scaled * rescale[above]
-            above = block
-        return np.asarray(expected / (self.labels + TOWN_SMOOTHING))
+        return weight_of_label(self.labels)
 
     def people(self, areas: Areas | None, inside: Bools | None = None, home_areas: Ints | None = None) -> Any:
         """Towns × `areas` (or towns): how many users are expected. A last column stands for elsewhere.
@@ -125,6 +80,30 @@ class Residents:
         town = np.append(town, homes)
         places = (town.astype(np.int32), np.where(area < 0, count, area).astype(np.int32))
         return sparse.csr_array((users * self._weight_of_label[town], places), (towns, count + 1))
+
+
+def weight_of_label(labels: Floats) -> Floats:
+    """The model. Each town expects (its `labels` + `TOWN_SMOOTHING`) times this many users."""
+    expected = people_online() * (max(labels.sum(), 1) / people_online().sum())
+    if not labels.any():
+        return np.asarray(expected / TOWN_SMOOTHING)
+    # Only the last blocks are single towns, so the others are scaled as whole cells.
+    cell, blocks_of_cells = _cells()
+    seen, before = (np.bincount(cell, each).astype(float) for each in (labels, expected))
+    due: Floats = before
+    above: Ints = np.zeros(len(due), np.int32)
+    for reach, smoothing in SMOOTHING.items():
+        due, above = _scaled(due, seen, blocks_of_cells[reach], above, smoothing), blocks_of_cells[reach]
+    expected = _scaled(expected * (due / before)[cell], labels, np.arange(len(cell)), cell, TOWN_SMOOTHING)
+    return np.asarray(expected / (labels + TOWN_SMOOTHING))
+
+
+def _scaled(expected: Floats, labels: Floats, block: Ints, above: Ints, smoothing: float) -> Floats:
+    """The blocks inside a larger one share its users out afresh, and leave its total as it is."""
+    seen, due = np.bincount(block, labels), np.bincount(block, expected)
+    scaled = expected * ((seen + smoothing) / (due + smoothing))[block]
+    rescale = np.bincount(above, expected) / np.maximum(np.bincount(above, scaled), 1e-30)
+    return np.asarray(scaled * rescale[above])
 
 
 def _parts_of_towns(areas: Areas | None) -> tuple[Ints, Ints, Floats]:
@@ -160,9 +139,25 @@ def _parts_of_towns(areas: Areas | None) -> tuple[Ints, Ints, Floats]:
 
 
 @cache
-def _cells_in_regions() -> Ints:
-    cells = blocks(Reach.FAR).astype(np.int64)
-    return np.asarray(pd.factorize(cells * len(gazetteer().region_code) + gazetteer().region)[0])
+def _cells() -> tuple[Ints, dict[Reach, Ints]]:
+    """Each town's cell of the map, cut at regions' borders. And each cell's country, region and self."""
+    places = gazetteer()
+    cell, distinct = pd.factorize(
+        blocks(Reach.FAR).astype(np.int64) * len(places.region_code) + places.region
+    )
+    town = np.empty(len(distinct), np.int64)
+    town[cell] = np.arange(len(cell))
+    return cell, {
+        Reach.COUNTRY: places.country[town],
+        Reach.REGION: places.region[town],
+        Reach.FAR: cell[town],
+    }
+
+
+@cache
+def people_online() -> Floats:
+    """In proportion to the users whom each town would have in a worldwide sample."""
+    return np.asarray(own_population() * share_online()[gazetteer().country])
 
 
 @cache
@@ -177,18 +172,10 @@ def own_population() -> Floats:
     return np.asarray(np.where(is_district, people * scale[places.parent], people - in_districts * scale))
 
 
-def _over_districts(users: Floats | Ints) -> Floats:
+def over_districts(users: Floats | Ints) -> Floats:
     parent, people = gazetteer().parent, own_population()
     whole = np.bincount(parent, users, len(parent)) / np.maximum(np.bincount(parent, people, len(parent)), 1)
     return np.asarray(whole[parent] * people)
-
-
-def _towns(district: Ints, lat: Floats, lon: Floats) -> Ints:
-    """A point belongs to its district's town. A place tag sits on the entry that it names, and keeps it."""
-    places = gazetteer()
-    return np.where(
-        (places.lat[district] == lat) & (places.lon[district] == lon), district, places.parent[district]
-    )
 
 
 def areas_of_points(lat: Floats, lon: Floats) -> dict[str, Ints]:
@@ -206,6 +193,6 @@ def areas_of_points(lat: Floats, lon: Floats) -> dict[str, Ints]:
     across = np.flatnonzero((places.region[district] != areas["region"]) & (areas["region"] >= 0))
     for region in np.unique(areas["region"][across]):
         towns, own = np.flatnonzero(places.region == region), across[areas["region"][across] == region]
-        district[own] = towns[KDTree(places.vectors[towns]).query(unit_vectors(lat[own], lon[own]))[1]]
-    areas |= {"district": district, "town": _towns(district, lat, lon)}
+        district[own] = towns[(unit_vectors(lat[own], lon[own]) @ places.vectors[towns].T).argmax(axis=1)]
+    areas |= {"district": district, "town": towns_of_points(district, lat, lon)}
     return {level: area[codes].astype(np.int32) for level, area in areas.items()}

@@ -48,24 +48,35 @@ class WordCounts:
 def count_words(
     batches: Iterable[tuple[Ints, Sequence[str]]], users: int, max_posts: int | None = None
 ) -> WordCounts:
-    """Count the words of posts, which come in batches of authors and texts.
-
-    The order of posts matters only with `max_posts`, which reads no more than that many from each user.
-    """
-    lexicon, tally = Lexicon(), _Tally(users)
-    posts_read = np.zeros(users, np.int64)
+    """Count the words of posts, which come in batches of authors and texts."""
+    counter = WordCounter(users, max_posts)
     for authors, texts in batches:
+        counter.add(authors, texts)
+    return counter.counts()
+
+
+class WordCounter:
+    """The order of posts matters only with `max_posts`, which reads no more than that many from each user."""
+
+    def __init__(self, users: int, max_posts: int | None = None) -> None:
+        self._lexicon, self._tally, self._max_posts = Lexicon(), _Tally(users), max_posts
+        self._posts_read = np.zeros(users if max_posts is not None else 0, np.int64)
+
+    def add(self, authors: Ints, texts: Sequence[str]) -> None:
         authors = np.asarray(authors, np.int64)
-        if max_posts is not None:
+        if self._max_posts is not None:
             earlier_in_batch = pd.Series(authors).groupby(authors).cumcount().to_numpy()
-            wanted = posts_read[authors] + earlier_in_batch < max_posts
-            np.add.at(posts_read, authors, 1)
+            wanted = self._posts_read[authors] + earlier_in_batch < self._max_posts
+            np.add.at(self._posts_read, authors, 1)
             authors, texts = authors[wanted], list(compress(texts, wanted))
         for at in range(0, len(texts), _POSTS_AT_ONCE):
             part = slice(at, at + _POSTS_AT_ONCE)
-            tally.add(authors[part], *lexicon.read(texts[part]))
-    order = sorted(range(len(lexicon.words)), key=lexicon.words.__getitem__)
-    return WordCounts(tally.matrix(np.argsort(order)), [lexicon.words[word] for word in order])
+            self._tally.add(authors[part], *self._lexicon.read(texts[part]))
+
+    def counts(self) -> WordCounts:
+        words = self._lexicon.words
+        order = sorted(range(len(words)), key=words.__getitem__)
+        return WordCounts(self._tally.matrix(np.argsort(order)), [words[word] for word in order])
 
 
 class _Tally:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from geoloc.arrays import Floats, Ints, expand_ranges, starts_of
 from geoloc.places.gazetteer import gazetteer
@@ -21,7 +22,7 @@ def blocks(reach: Reach) -> Ints:
     places = gazetteer()
     if reach in CELL_MILES:
         x, y, z = np.floor((places.vectors.T + 1) * EARTH_RADIUS_MILES / CELL_MILES[reach]).astype(np.int64)
-        return np.unique(x << 40 | y << 20 | z, return_inverse=True)[1].astype(np.int32)
+        return np.asarray(pd.factorize(x << 40 | y << 20 | z)[0], np.int32)
     if reach in (Reach.TOWN, Reach.NEAR):
         return np.arange(len(places), dtype=np.int32)
     whole = {
@@ -30,6 +31,13 @@ def blocks(reach: Reach) -> Ints:
         Reach.ANYWHERE: np.zeros(len(places), np.int32),
     }
     return whole[reach]
+
+
+def largest_towns(area: Ints) -> Ints:
+    """From each town's area or -1, each area's most populous town or -1."""
+    largest, towns = np.full(area.max() + 2, len(area)), np.arange(len(area))
+    np.minimum.at(largest, area, towns)
+    return np.where(largest < len(area), largest, -1)[:-1]
 
 
 def zones_of(town: Ints, shares: dict[Reach, Floats]) -> Chances:

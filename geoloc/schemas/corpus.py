@@ -5,6 +5,7 @@ A user is a position in `Corpus.keys`, and every per-user array has that length.
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,8 +35,13 @@ class PlaceKind(IntEnum):
     COUNTRY = 3
 
 
+KINDS_OF_PLACE = dict(zip(("none", "city", "region", "country"), PlaceKind, strict=True))
+"""By the names that the geocoder gives them."""
 MIN_PROFILE_CONFIDENCE = 0.5
 """A bare "Springfield" is a guess, which must not become a known home."""
+CLEAR_CONFIDENCE = 0.8
+"""A place that the geocoder reads with this confidence is clearly stated."""
+DAYS_FOR_A_HOME = 3
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,8 @@ class Corpus:
     """float64."""
     mover: Bools
     """The user's geotags are too scattered for a home."""
+    brief_home: Bools
+    """The home is made of geotags from too few days. The papers' methods take it, and `settled` does not."""
     geotags_near_home: Floats
     """Where geotags make the home, the share of them within 25 miles of it: float32."""
 
@@ -96,7 +104,19 @@ class Corpus:
     @property
     def has_observed_home(self) -> Bools:
         """From geotags or a table, rather than from a profile."""
-        return np.isin(self.home_source, (HomeSource.GEOTAGS, HomeSource.IMPORTED))
+        return np.asarray(
+            (self.home_source == HomeSource.GEOTAGS) | (self.home_source == HomeSource.IMPORTED)
+        )
+
+    @cached_property
+    def states_clearly(self) -> Bools:
+        """The profile names a town, a region or a country beyond much doubt. Coordinates are a geotag."""
+        sure = self.profile_confidence >= np.float32(CLEAR_CONFIDENCE)
+        return np.asarray(sure & (self.profile_kind != PlaceKind.NONE) & ~self.profile_is_point)
+
+    @cached_property
+    def states_a_town(self) -> Bools:
+        return np.asarray(self.states_clearly & (self.profile_kind == PlaceKind.TOWN))
 
     @classmethod
     def of(cls, count: int, **known: np.ndarray) -> Self:
@@ -111,7 +131,8 @@ class Corpus:
         arrays = {
             "keys": np.asarray(known.pop("keys", np.arange(count)), np.int64),
             **each(True, np.bool_, "estimable"),
-            **each(False, np.bool_, "protected following_capped followers_capped mover profile_is_point"),
+            **each(False, np.bool_, "protected following_capped followers_capped"),
+            **each(False, np.bool_, "mover brief_home profile_is_point"),
             **each(np.nan, np.float32, "followers following geotags_near_home"),
             **each(np.nan, np.float32, "profile_lat profile_lon profile_confidence"),
             **each(np.nan, np.float64, "home_lat home_lon"),
@@ -135,6 +156,23 @@ class Corpus:
             home_lon=np.where(stated, self.profile_lon.astype(float).round(5), self.home_lon),
         )
 
+    def settled(self) -> Self:
+        """This corpus, with each brief home as one geotag: a clue to where its author lives, and no more."""
+        brief = np.flatnonzero(self.brief_home)
+        if not len(brief):
+            return self
+        order = np.argsort(np.append(self.geotag_user, brief), kind="stable")
+        return replace(
+            self,
+            brief_home=np.zeros(len(self), bool),
+            home_source=np.where(self.brief_home, np.uint8(HomeSource.NONE), self.home_source),
+            home_lat=np.where(self.brief_home, np.nan, self.home_lat),
+            home_lon=np.where(self.brief_home, np.nan, self.home_lon),
+            geotag_user=np.append(self.geotag_user, brief)[order].astype(np.int32),
+            geotag_lat=np.append(self.geotag_lat, self.home_lat[brief])[order],
+            geotag_lon=np.append(self.geotag_lon, self.home_lon[brief])[order],
+        )
+
     def hiding(self, users: Ints) -> Self:
         """This corpus without the homes of `users`, or anything that those homes were made from."""
         hidden = np.zeros(len(self), bool)
@@ -150,7 +188,7 @@ class Corpus:
 
         return replace(
             self,
-            **blank(hidden, 0, "home_source", "mover"),
+            **blank(hidden, 0, "home_source", "mover", "brief_home"),
             **blank(hidden, np.nan, "home_lat", "home_lon", "geotags_near_home"),
             **blank(profiles, 0, "profile_kind", "profile_place", "profile_is_point"),
             **blank(profiles, np.nan, "profile_lat", "profile_lon", "profile_confidence"),

@@ -88,6 +88,14 @@ class SourceScores(Struct):
     levels: list[LevelScores]
 
 
+class Travel(Struct):
+    """How far a study's geotags are travel, by the authors who have both a few geotags and a clear town."""
+
+    authors: int
+    away: int
+    """Those who posted from more than 25 miles away."""
+
+
 class Published(Struct, kw_only=True):
     """The scores of what `predict` would put in `user_places`, for users whose true place was hidden."""
 

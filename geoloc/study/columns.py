@@ -2,6 +2,7 @@
 
 import gc
 import sqlite3
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -19,6 +20,11 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 
 _ROWS_A_STATEMENT = 128
 _ROWS_A_CHUNK = 1 << 18
+_ROWS_JOINED, _LAST_ROW = 1 << 15, 2**63 - 1
+_BETWEEN = b"\xff"
+"""A byte that UTF-8 never has."""
+_ONE_QUERY = threading.Lock()
+"""Threads that share a connection take turns here, since they could deadlock on SQLite's own lock."""
 
 
 @contextmanager
@@ -82,22 +88,30 @@ def column_chunks(cursor: sqlite3.Cursor) -> Iterator[list[tuple[Any, ...]]]:
 
 def joined_chunks(
     connection: sqlite3.Connection, table: str, *columns: str, where: str = "true"
-) -> Iterator[tuple[str, ...]]:
-    """For one stretch of rows after another, each column's values joined by spaces. None may be NULL.
+) -> Iterator[tuple[bytes, ...]]:
+    """For one stretch of rows after another, each column's values joined. None may be NULL.
 
-    For `integers`, that is twice as fast as fetching rows.
+    With `integers` and `texts`, that is twice as fast as fetching rows, and other threads run meanwhile.
     """
-    joined = ", ".join(f"group_concat({column}, ' ')" for column in columns)
-    query = f"SELECT {joined} FROM {table} WHERE rowid >= ? AND rowid < ? AND {where}"
-    (last,) = connection.execute(f"SELECT ifnull(max(rowid), 0) FROM {table}").fetchone()
-    for start in range(0, last + 1, _ROWS_A_CHUNK):
-        chunk = connection.execute(query, (start, start + _ROWS_A_CHUNK)).fetchone()
+    joined = ", ".join(f"CAST(group_concat({column}, x'{_BETWEEN.hex()}') AS BLOB)" for column in columns)
+    query = f"SELECT {joined} FROM {table} WHERE rowid BETWEEN ? AND ? AND {where}"
+    following = f"SELECT rowid FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1 OFFSET {_ROWS_JOINED}"
+    start: int | None = -_LAST_ROW - 1
+    while start is not None:
+        with _ONE_QUERY:
+            (stop,) = connection.execute(following, (start,)).fetchone() or (None,)
+            (chunk,) = connection.execute(query, (start, _LAST_ROW if stop is None else stop - 1)).fetchall()
         if chunk[0]:
             yield chunk
+        start = stop
 
 
-def integers(joined: str) -> Ints:
-    return np.fromstring(joined, np.int64, sep=" ")
+def integers(joined: bytes) -> Ints:
+    return np.fromstring(joined.replace(_BETWEEN, b" "), np.int64, sep=" ")
+
+
+def texts(joined: bytes | None) -> list[str]:
+    return (joined or b"").decode(errors="surrogateescape").split(_BETWEEN.decode(errors="surrogateescape"))
 
 
 def as_list(keys: Any) -> str:

@@ -21,6 +21,7 @@ from geoloc.study.facts import POST_LINK, TIE, FollowList
 from geoloc.study.file import Study
 from geoloc.study.ids import key_of
 
+UNDATED = -(10**7)
 _DERIVED = (
     "arrays", "user_rows", "edge_rows", "home_rows", "dropped_rows", "contact_rows", "geocoded", "place_tags",
     "place_errors",
@@ -139,8 +140,9 @@ def place_tags(study: Study) -> pd.DataFrame:
 
 
 def geotags(study: Study) -> Iterator[np.ndarray]:
-    """Records of `user`, `lat` and `lon`, some at a time."""
-    return array_chunks(study.connection.execute("SELECT user, lat, lon FROM geotag_rows"), "i8,f8,f8")
+    """Records of `user`, `lat`, `lon` and `day`, some at a time."""
+    query = f"SELECT user, lat, lon, ifnull(created_at / 86400, {UNDATED}) AS day FROM geotag_rows"
+    return array_chunks(study.connection.execute(query), "i8,f8,f8,i4")
 
 
 def imported_homes(study: Study) -> np.ndarray:

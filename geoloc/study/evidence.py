@@ -1,49 +1,64 @@
 """Reading what users wrote, in their posts and their profiles. Everything comes in batches of columns."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from geoloc.arrays import Ints
-from geoloc.study.columns import column_chunks
+from geoloc.arrays import Floats, Ints
+from geoloc.study.columns import column_chunks, integers, joined_chunks, texts
 from geoloc.study.file import Study
 
-PROFILE_COLUMNS = ("location", "time_zone", "url_ending", "utc_offset")
+_WITH_WORDS = "user NOT NULL AND text <> ''"
+_NO_OFFSET = 10**6
 
 
-def post_texts(study: Study, newest_first: bool = False) -> Iterator[tuple[Ints, list[str]]]:
-    """Users' keys and their own words, post by post.
+def posts(study: Study, newest_first: bool = False) -> Iterator[tuple[Ints, list[str], list[str]]]:
+    """Each post's author, own words, and language or "".
 
     `newest_first` costs a sort, and makes the order independent of the order of loading.
     """
-    query = "SELECT user, text FROM post_facts WHERE user NOT NULL AND text <> ''"
-    order = " ORDER BY created_at DESC, post" if newest_first else ""
-    for users, texts in column_chunks(study.connection.execute(query + order)):
-        yield np.array(users, np.int64), list(texts)
+    columns = ("user", "text", "ifnull(lang, '')")
+    if newest_first:
+        query = (
+            f"SELECT {', '.join(columns)} FROM post_facts WHERE {_WITH_WORDS} ORDER BY created_at DESC, post"
+        )
+        for users, words, languages in column_chunks(study.connection.execute(query)):
+            yield np.array(users, np.int64), list(words), list(languages)
+    else:
+        for keys, *written in joined_chunks(study.connection, "post_facts", *columns, where=_WITH_WORDS):
+            yield integers(keys), texts(written[0]), texts(written[1])
 
 
-def post_habits(study: Study) -> Iterator[tuple[Ints, Ints, list[str]]]:
-    """Each post's author, its hour in UTC or -1, and its language or "". A bare date has no hour."""
+def profiles(study: Study) -> Iterator[tuple[Ints, Floats, dict[str, list[str]]]]:
+    """Users' ascending keys, offsets from UTC in seconds, and by name the texts that they state or ""."""
+    names = ("location", "bio", "time_zone")
+    columns = "user", f"ifnull(utc_offset, {_NO_OFFSET})", *(f"ifnull({name}, '')" for name in names)
+    for keys, offsets, *stated in joined_chunks(study.connection, "profiles", *columns):
+        seconds = integers(offsets)
+        yield (
+            integers(keys),
+            np.where(seconds == _NO_OFFSET, np.nan, seconds),
+            dict(zip(names, map(texts, stated), strict=True)),
+        )
+
+
+class WhatIsKnown(NamedTuple):
+    """Counts of the accounts that may be estimated."""
+
+    accounts: int
+    with_location: int
+    with_bio: int
+    on_bluesky: int
+    on_mastodon: int
+
+
+def what_is_known(study: Study) -> WhatIsKnown:
     query = """
-        SELECT user, iif(created_at % 86400 > 0, created_at % 86400 / 3600, -1),
-            iif(text <> '', ifnull(lang, ''), '')
-        FROM post_facts WHERE user NOT NULL
+        SELECT count(*), total(location <> ''), total(bio <> ''),
+            total(name LIKE 'did:%' OR ifnull(handle, name) LIKE '%.bsky.social'),
+            total(name LIKE 'https://%/users/%' OR name LIKE 'https://%/@%'
+                OR ifnull(handle, name) LIKE '_%@_%._%')
+        FROM user_rows LEFT JOIN profiles USING (user) LEFT JOIN names USING (user) WHERE estimable
     """
-    for users, hours, languages in column_chunks(study.connection.execute(query)):
-        yield np.array(users, np.int64), np.array(hours, np.int64), list(languages)
-
-
-def profile_fields(study: Study) -> Iterator[tuple[Ints, dict[str, tuple[Any, ...]]]]:
-    """Users' keys, and their `PROFILE_COLUMNS` by name. What a profile does not state is None."""
-    stated = " OR ".join(f"{column} <> ''" for column in PROFILE_COLUMNS)
-    query = f"SELECT user, {', '.join(PROFILE_COLUMNS)} FROM profiles WHERE {stated} ORDER BY user"
-    for users, *columns in column_chunks(study.connection.execute(query)):
-        yield np.array(users, np.int64), dict(zip(PROFILE_COLUMNS, columns, strict=True))
-
-
-def profile_bios(study: Study) -> Iterator[tuple[Ints, list[str], list[str]]]:
-    """The ascending keys of users with a bio, their bios, and their location strings."""
-    query = "SELECT user, bio, ifnull(location, '') FROM profiles WHERE bio <> '' ORDER BY user"
-    for users, bios, locations in column_chunks(study.connection.execute(query)):
-        yield np.array(users, np.int64), list(bios), list(locations)
+    return WhatIsKnown(*map(int, study.connection.execute(query).fetchone()))

@@ -227,12 +227,14 @@ def open_study(
 
 def _connect(path: Path, write: bool) -> sqlite3.Connection:
     """An older study that cannot be written to is read through a temporary copy, which can be migrated."""
-    connection = sqlite3.connect(path.absolute(), timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+    connection = sqlite3.connect(
+        path.absolute(), timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+    )
     if write or (os.access(path, os.W_OK) and os.access(path.absolute().parent, os.W_OK)):
         return connection
     if connection.execute("PRAGMA user_version").fetchone()[0] >= SCHEMA_VERSION:
         return connection
-    copy = sqlite3.connect("", isolation_level=None)
+    copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
     with closing(connection):
         connection.backup(copy)
     return copy

@@ -74,12 +74,26 @@ def version_3(db: Database) -> None:
     _run(db, "version_3_post_places.sql")
     _run(db, "version_3_rows.sql")
     _list_region_codes(db)
+    _mark_brief_homes(db)
     db.execute("PRAGMA user_version = 3")
 
 
 def _list_region_codes(db: Database) -> None:
     rows = ((*key.split("."), code) for key, code in iso_codes().items() if key.count(".") == 1)
     db.conn.executemany("INSERT INTO region_codes VALUES (?, ?, ?)", rows)
+
+
+def _mark_brief_homes(db: Database) -> None:
+    """Version 2 did not ask on how many days a home's geotags were posted."""
+    parts = db.execute("SELECT data FROM arrays WHERE name = 'keys' ORDER BY part").fetchall()
+    brief = db.execute(
+        """SELECT user FROM geotag_rows JOIN home_rows USING (user) WHERE source = 1
+        GROUP BY user
+        HAVING count(DISTINCT created_at / 86400) + sum(created_at IS NULL) < min(3, count(*))"""
+    ).fetchall()
+    if parts:
+        marks = np.isin(np.frombuffer(b"".join(data for (data,) in parts), "<i8"), np.array(brief, np.int64))
+        db.execute("INSERT INTO arrays VALUES ('brief_home', 0, '|b1', ?)", [marks.tobytes()])
 
 
 def _date_ties(db: Database) -> None:

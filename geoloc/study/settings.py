@@ -46,6 +46,8 @@ class Settings:
     """True from the first change of a load until all that follows from it is stored."""
     needs_vacuum = _Setting(bool, False)
     """Something was erased, and the file has not been rewritten since."""
+    is_temporary = _Setting(bool, False)
+    """`locate` will remove the study, so nothing is stored that only its views would show."""
     needs_places = _Setting(bool, False)
     """The study was migrated or got guesses, and `user_places` is yet to be made."""
     merged_row = _Setting(int, 0)

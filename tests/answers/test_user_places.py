@@ -29,13 +29,15 @@ PROFILES = {
     "nowhere": "the moon",
     "protected": "Austin, TX",
     "visitor": "Austin, TX",
+    "tagged": "",
+    "broadcaster": "",
     "torn": "",
 }
 
 
 @pytest.fixture
 def db(tmp_path):
-    tags = [("visitor", "Denver"), ("torn", "Denver"), ("torn", "Oslo")]
+    tags = [("visitor", "Denver"), ("tagged", "Denver"), ("torn", "Denver"), ("torn", "Oslo")]
     checkins = [{"user_id": user, "lat": POINTS[at][0] + 0.01, "lon": POINTS[at][1]} for user, at in tags]
     profiles = [
         {"user_id": user, "location": text, "protected": user == "protected"}
@@ -61,12 +63,13 @@ def test_before_predict_each_clue_answers_at_its_own_level(db):
         "region": ("profile", None, None, "ME", "US"),
         "country": ("profile", None, None, None, "DE"),
         "point": ("profile", "Chicago", "17031", "IL", "US"),
-        "visitor": ("geotags", "Denver", "08031", "CO", "US"),
+        "visitor": ("profile", "Austin", "48453", "TX", "US"),
+        "tagged": ("geotags", "Denver", "08031", "CO", "US"),
         "torn": None,
     }
     assert answers(db, "town, admin1").get("torn", (None, None)) == (None, None)
     points = answers(db, "lat, lon")
-    assert [points[user] for user in ("housed", "point", "visitor")] == [
+    assert [points[user] for user in ("housed", "point", "tagged")] == [
         POINTS[name] for name in ("New York City", "Chicago", "Denver")
     ]
 
@@ -76,14 +79,15 @@ def test_an_estimate_comes_after_a_home_and_before_a_profile(db):
     add_estimates(db, ["housed", "region", "protected"], "Houston", 0.9, sure)
     add_estimates(db, ["town"], "Austin", 0.3, {("Austin", Reach.TOWN): 0.3, ("Austin", Reach.FAR): 0.7})
     add_estimates(db, ["nowhere"], "Boise")
-    add_estimates(db, ["country"], "Houston", 0.9, sure, no_single_place=True)
+    add_estimates(db, ["broadcaster", "district"], "Houston", 0.9, sure, no_single_place=True)
     add_estimates(db, ["point"], "Houston", 0.9, sure, unsure=True)
     found = answers(db, "source, town, admin1, town_confidence")
     assert found["housed"] == ("imported", "New York City", "NY", 1)
     assert found["region"] == ("estimate", "Houston", "TX", 0.9)
     assert found["town"] == ("profile", None, "TX", 0.3)
     assert found["nowhere"] == ("estimate", "Boise", "ID", None)
-    assert not {"protected", "country", "point"} & set(found)
+    assert not {"protected", "broadcaster", "point"} & set(found)
+    assert "district" in found, "a clear statement is a single place"
 
     with open_study(db, write=True) as study, study.transaction():
         clear_chances(study, study.user_keys(["region"]))

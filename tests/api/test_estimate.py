@@ -41,9 +41,12 @@ def test_the_table_says_what_was_scored_and_more_posts_seen_place_more_users(cli
     assert rows[0]["acc_100mi_all"] < rows[-1]["acc_100mi_all"] == scores["acc_100mi_all"]
 
 
-def test_the_figures_depend_on_the_seed(db):
-    first, same, other = (geoloc.estimate(db, "friendly", folds=2, seed=seed) for seed in (0, 0, 1))
-    assert first.attrs == same.attrs
+def test_the_figures_depend_on_the_seed_and_not_on_the_workers(db):
+    first, spread, other = (
+        geoloc.estimate(db, ["friendly", "words-baseline"], folds=2, **options)
+        for options in ({}, {"workers": 2}, {"seed": 1})
+    )
+    assert first.attrs == spread.attrs
     assert not first.equals(other)
 
 
@@ -119,6 +122,7 @@ def test_with_profiles_for_homes_the_profile_method_is_left_out(db):
     assert result["skipped"]["profile"] == "It has no answer for any test user."
     assert result["common"]["hybrid"]["users"] > 100
     assert not result["published"]["representative"]
+    assert result["methods"]["hybrid"]["calibration_error"] < 0.08
 
 
 def test_a_file_of_local_words_is_used(cli, db, tmp_path):

@@ -35,7 +35,10 @@ def test_privacy_an_estimate_is_a_town_and_only_of_a_public_account_without_a_ho
     places = gazetteer()
     towns = places.find(rows.geonames_id.to_numpy())
     assert (rows.lat == places.lat[towns]).all() and (rows.lon == places.lon[towns]).all()
-    for barred in ("users WHERE protected", "homes"):
+    on_three_days = """homes JOIN posts USING (user_id)
+        WHERE abs(posts.lat - homes.lat) + abs(posts.lon - homes.lon) < 0.5
+        GROUP BY 1 HAVING count(DISTINCT date(created_at)) >= 3"""
+    for barred in ("users WHERE protected", on_three_days):
         ids = query(db, f"SELECT user_id FROM {barred}").user_id
         assert len(ids) and not rows.user_id.isin(ids).any()
     assert rows.confidence.between(0, 1).all() and (rows.confidence_100mi >= rows.confidence).all()

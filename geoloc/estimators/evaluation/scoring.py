@@ -9,15 +9,18 @@ import pandas as pd
 from msgspec.structs import asdict
 
 from geoloc.arrays import Floats, Ints
+from geoloc.estimators import trust
 from geoloc.estimators.evaluation import metrics
 from geoloc.estimators.evaluation.folds import Fold
 from geoloc.estimators.evaluation.published import score_published
-from geoloc.estimators.evaluation.truth import Truth, unchecked
+from geoloc.estimators.evaluation.truth import PROFILE, Truth, unchecked
 from geoloc.features.evidence import Evidence
+from geoloc.features.own_clues import OwnClues
 from geoloc.places.distance_curve import distance_curve
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import LOCAL_MILES, miles_between
-from geoloc.schemas.scores import Evaluation, MethodScores
+from geoloc.schemas.corpus import Corpus
+from geoloc.schemas.scores import Evaluation, MethodScores, Published
 
 BASELINES = ("majority", "facebook", "words-baseline")
 _TOWN_SIZES = {
@@ -74,6 +77,7 @@ def evaluate(
         evaluation.published = score_published(
             published, truth, [fold.places for fold in folds if fold.places]
         )
+        evaluation.unchecked += _allowing_for_travel(evidence.corpus, truth, evaluation.published)
     for name in tables:
         evaluation.methods[name].from_file = True
     if tables:
@@ -81,6 +85,19 @@ def evaluate(
             "Whether a table of predictions was made without the test users' places could not be checked."
         )
     return evaluation
+
+
+def _allowing_for_travel(corpus: Corpus, truth: Truth, published: Published) -> list[str]:
+    """Few geotags are a poor truth as far as they are travel: a right town then misses them."""
+    few = np.mean(~corpus.settled().has_observed_home[truth.users] & np.asarray(truth.source != PROFILE))
+    travel, right = OwnClues(corpus).travel, published.levels[0].accuracy
+    sentences, at_home = trust.on_travel(travel), 1 - few * (1 - trust.at_home(travel))
+    if right is not None and 0 < at_home < 1:
+        sentences.append(
+            f"Allowing for that travel, {trust.on_accuracy(min(right / at_home, 1))}. The tables below"
+            " make no allowance: they score towns against the geotags."
+        )
+    return [" ".join(sentences)] if sentences and few else []
 
 
 def _from_folds(name: str, truth: Truth, folds: Sequence[Fold]) -> _Answers:

@@ -1,27 +1,27 @@
 """Votes from a user's contacts, and from what lies beyond them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit
 
 from geoloc.arrays import Floats, Ints, in_parts
-from geoloc.estimators.hybrid.density import Density, squared_chords
 from geoloc.estimators.hybrid.findings import Findings
+from geoloc.estimators.hybrid.labels import Labels
 from geoloc.estimators.hybrid.neural import Minibatch, Network, as_matrix
+from geoloc.estimators.hybrid.place_names import NamedPlaces
+from geoloc.estimators.hybrid.reaches import NEAR, TOWN, LabelSums, squared_chords
 from geoloc.estimators.hybrid.stated import Stated
+from geoloc.estimators.hybrid.statements import Statements
 from geoloc.estimators.hybrid.thinning import Subjects
 from geoloc.estimators.hybrid.votes import Candidates, Features, Votes
 from geoloc.estimators.hybrid.walk import walk
-from geoloc.estimators.hybrid.writing import NamedPlaces
 from geoloc.features.contacts import Contacts
 from geoloc.features.evidence import Evidence
 from geoloc.features.ties import Link
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import LOCAL_MILES, miles_to_chord
-from geoloc.schemas.chances import Reach
 
 _TRAINING_TIES, _MIN_TRAINING_TIES, _TIES_A_BATCH, _EPOCHS = 150_000, 30, 256, 3
 _LAYERS = (24, 16)
@@ -57,7 +57,7 @@ class LocalChance:
         rng, parts = np.random.default_rng(evidence.seed), -(-len(ties) // _TIES_A_BATCH)
 
         def gradient(rows: Ints, outputs: Floats) -> Floats:
-            return np.asarray((expit(default[rows] + outputs) - local[rows]) / len(rows))
+            return np.asarray((_chance(default[rows] + outputs) - local[rows]) / len(rows))
 
         def batches() -> Iterator[Minibatch]:
             for _ in range(_EPOCHS):
@@ -71,10 +71,10 @@ class LocalChance:
         log_odds = self._default_log_odds(contacts)
         if self._network:
             log_odds += self._network(as_matrix(self._features(contacts)))[:, 0]
-        return np.asarray(np.clip(expit(log_odds), 0.002, 0.99))
+        return np.asarray(np.clip(_chance(log_odds), 0.002, 0.99))
 
     def _default_log_odds(self, contacts: Contacts) -> Floats:
-        log_odds = logit(LOCAL_SHARE) - np.log1p(contacts.followers / _WIDE_AUDIENCE)
+        log_odds = np.log(LOCAL_SHARE / (1 - LOCAL_SHARE)) - np.log1p(contacts.followers / _WIDE_AUDIENCE)
         if self._located:
             log_odds -= np.log1p(contacts.location_error_miles / _VAGUE_MILES)
         return np.asarray(log_odds, np.float32)
@@ -110,27 +110,31 @@ class LocalChance:
         }
 
 
+def _chance(log_odds: Floats) -> Floats:
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
+
+
 class ContactVotes:
     def __init__(
-        self, evidence: Evidence, density: Density, kinds: Collection[str], names: NamedPlaces | None
+        self, labels: Labels, expected: LabelSums, stated: Stated, walks: bool, names: NamedPlaces | None
     ) -> None:
-        self._evidence, self._density, self._walks = evidence, density, "wider network" in kinds
-        self._names, self._stated = names, Stated(evidence, kinds)
+        self._evidence = evidence = labels.evidence
+        self._expected, self._walks, self._names, self._stated = expected, walks, names, stated
         ties = evidence.sample_of_edges(evidence.training, _TRAINING_TIES)
         self._strength = {located: LocalChance(evidence, ties, located) for located in (True, False)}
         self._hub = np.full(len(gazetteer()), -1, np.int32)
         # A town of one or two labels would lead those users back to their own.
-        towns, labels = np.unique(evidence.home_town[evidence.training], return_counts=True)
-        busiest = towns[np.argsort(-labels, kind="stable")][: np.count_nonzero(labels >= _LEAST_HUB_LABELS)]
+        towns, counts = np.unique(labels.town[labels.users], return_counts=True)
+        busiest = towns[np.argsort(-counts, kind="stable")][: np.count_nonzero(counts >= _LEAST_HUB_LABELS)]
         self._large = np.append(busiest, np.arange(_HUBS))[:_HUBS]
-        self._users_of_large = density.users_around(self._large)[:, Reach.NEAR]
+        self._users_of_large = expected.around(self._large)[:, NEAR]
 
     def __call__(self, subjects: Subjects) -> list[Findings]:
-        evidence, density = self._evidence, self._density
+        evidence, expected = self._evidence, self._expected
         located, every = subjects.contacts(evidence, _WALKS)
         towns, strength = evidence.located_town[located.contact], self._strength[True](located)
         odds, (local_leafs, leafs) = strength / (1 - strength), located.leafs
-        share_nearby = density.users_around(towns, located.user)[:, Reach.NEAR] / density.users
+        share_nearby = expected.around(towns, located.user)[:, NEAR] / expected.total
         channels = {
             "contacts": strength,
             "contacts, counted": np.ones(len(towns)),
@@ -162,11 +166,11 @@ class ContactVotes:
         """
         rows = np.flatnonzero(~self._evidence.locations.known[contacts.contact])
         others, which = np.unique(contacts.contact[rows], return_inverse=True)
-        said = self._stated.in_bios(others)
-        said = said[said.reach == Reach.TOWN]
+        said = Statements.joined(
+            self._stated.in_bios(others), *([self._names.of(others)] if self._names else [])
+        )
+        said = said[said.level == TOWN]
         placed = sparse.csr_array((said.confidence, (said.user, said.town)), (len(others), len(gazetteer())))
-        if self._names:
-            placed += self._names.towns_of(others)
         ties = sparse.csr_array(
             (strength[rows], (contacts.owner[rows], which)), (len(contacts.counts), len(others))
         )

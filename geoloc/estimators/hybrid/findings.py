@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from geoloc.arrays import Bools, Floats
 from geoloc.estimators.hybrid.votes import Candidates, Features, Votes
-from geoloc.schemas.chances import Reach
 
 KINDS = (
     "profile",
@@ -17,8 +16,7 @@ KINDS = (
     "bio",
     "language",
     "time zone",
-    "web address",
-    "hours",
+    "guesses",
 )
 """As the `evidence` column and `--without` name them."""
 
@@ -31,6 +29,6 @@ class Findings:
     votes: list[Votes] = field(default_factory=list)
     hints: list[Votes] = field(default_factory=list)
     """Towns worth considering that nothing votes for."""
-    area_odds: dict[Reach, Floats] = field(default_factory=dict)
+    area_odds: dict[int, Floats] = field(default_factory=dict)
     """For regions and for countries, users × classes, as `AreaOdds` gives them."""
     describe: Callable[[Candidates], Features] | None = None

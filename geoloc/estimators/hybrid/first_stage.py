@@ -4,168 +4,210 @@ This stage never reads a user's own location string or geotags, nor a bio that i
 label can train it.
 """
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.estimators.hybrid.contacts import ContactVotes
-from geoloc.estimators.hybrid.density import Density, hubs, people
 from geoloc.estimators.hybrid.findings import Findings
-from geoloc.estimators.hybrid.labels import area_labels, label_towns, labelled_by_bio, only, reposted
+from geoloc.estimators.hybrid.labels import Labels, only, reposted
 from geoloc.estimators.hybrid.ranker import Examples
+from geoloc.estimators.hybrid.reaches import COUNTRY, NEAR, REACHES, REGION, TOWN, LabelSums, hubs, people
 from geoloc.estimators.hybrid.resemblance import AreaClasses, normalised
 from geoloc.estimators.hybrid.thinning import Subjects
-from geoloc.estimators.hybrid.timelines import MIN_WRITERS, Timelines, long_writers
-from geoloc.estimators.hybrid.votes import TALLIES, Candidates, Features, Votes, choose_candidates
-from geoloc.estimators.hybrid.writing import Clocks, NamedPlaces, WordsOf, Writing, scripts_of, values_of
-from geoloc.estimators.hybrid.zones import Zones, area_of_towns
-from geoloc.features.evidence import Evidence
-from geoloc.schemas.chances import Reach
+from geoloc.estimators.hybrid.votes import Candidates, Features, Votes, choose_candidates
+from geoloc.estimators.hybrid.zones import Zones
+from geoloc.kernels import kernel
 
 Source = Callable[[Subjects], list[Findings]]
 
 MOST_CANDIDATES, MOST_CANDIDATES_IN_A_GRAPH = 10, 16
 _GRAPH_TIES = 4
 """With this many ties a user on average, there are more towns worth weighing."""
-_MOST_AREAS = {Reach.REGION: 150, Reach.COUNTRY: 70}
-_LIKELY_AREAS = {Reach.REGION: 3, Reach.COUNTRY: 2}
-_BUSY_TOWNS, _BUSY_WEIGHT = 3, 0.01
+_MOST_AREAS = {REGION: 150, COUNTRY: 70}
+_LIKELY_AREAS = {REGION: 3, COUNTRY: 2}
+_BUSY_TOWNS, _BUSY_WEIGHT, _LEAST_HINT = 3, 0.01, 0.003
 _LEAST_LOG_LIFT = -6
 
-_AROUND_A_VOTE = np.array([0.45, 0.4, 0.15, 0.1, 0.1, 0.0], np.float32)
+_AROUND_A_VOTE = np.array([0.45, 0.4, 0.2, 0.15, 0.0], np.float32)
 """By reach, the default odds that a vote of weight 1 gives, against about 1 for what nothing votes for."""
-_AROUND_USERS = np.array([0.15, 0.15, 0.03, 0.03], np.float32)
+_AROUND_USERS = np.array([0.15, 0.15, 0.04], np.float32)
 _IN_REGIONS, _IN_COUNTRIES, _UNEXPLAINED = 0.3, 0.7, 0.05
 """How those other odds are shared out: around a candidate, over its region and country, and anywhere."""
+_REGION_EXPONENT, _COUNTRY_EXPONENT = 0.3, 0.5
+"""The odds of a region and of its country come from the same words, so neither counts in full."""
 _FAINTEST_ODDS = np.float32(1e-5)
+_LEAST_NEWS = 0.01
+"""Evidence says something if it moves this much of a user's chance from where the study's users live."""
 
 
 @dataclass(frozen=True)
 class Gathered:
-    examples: Examples
-    found: dict[str, Bools]
-    """Which users have each kind of evidence."""
-    word_votes: list[Votes]
+    users: Ints
+    zones: Zones
+    """The default chances."""
+    findings: list[Findings]
+    is_news: Bools
+    """Whether each user's evidence sets them apart from the study's users at large."""
+
+    @property
+    def found(self) -> dict[str, Bools]:
+        """Which users have each kind of evidence."""
+        found: dict[str, Bools] = {}
+        for each in self.findings:
+            found[each.kind] = (each.found & self.is_news) | found.get(each.kind, False)
+        return found
+
+    def for_second_stage(self) -> "Gathered":
+        """With only the findings that the second stage reads, since many users' are kept while training."""
+        kept = [
+            Findings(each.kind, each.found, [cast for cast in each.votes if len(cast.channels) == 1])
+            for each in self.findings
+        ]
+        return replace(self, findings=kept)
+
+
+def area_classes(labels: Labels, expected: LabelSums) -> dict[int, AreaClasses]:
+    return {
+        level: AreaClasses(labels.areas(level), expected.sums.of_areas(level), most)
+        for level, most in _MOST_AREAS.items()
+    }
 
 
 class FirstStage:
-    def __init__(self, labelled: Evidence, density: Density, kinds: Collection[str]) -> None:
-        self._density, self._reposted = density, reposted(labelled.corpus)
-        self._sampled = Density(
-            only(labelled.training[~self._reposted[labelled.training]], label_towns(labelled))
+    def __init__(
+        self, labels: Labels, expected: LabelSums, areas: dict[int, AreaClasses], sources: Sequence[Source]
+    ) -> None:
+        self._labels, self._expected, self._areas, self._sources = labels, expected, areas, sources
+        self._reposted = reposted(labels.evidence.corpus)
+        self._hubs = {}
+        for level, classes in areas.items():
+            towns = hubs(level)[classes.areas]
+            around = expected.around(towns.ravel())
+            self._hubs[level] = towns, np.minimum(around[:, NEAR] / around[:, level], 1).reshape(towns.shape)
+        towns = np.unique(self._hubs[REGION][0])[1:]
+        self._busiest = towns[np.argsort(-expected.around(towns)[:, NEAR], kind="stable")[:_BUSY_TOWNS]]
+        self.in_graph = bool(
+            len(labels.users) and labels.evidence.ties.degree[labels.users].mean() >= _GRAPH_TIES
         )
-        self._areas = {
-            reach: AreaClasses(area_labels(labelled, reach), area_of_towns(reach).max() + 1, most)
-            for reach, most in _MOST_AREAS.items()
-        }
-        self._sources = _sources(labelled, density, self._areas, kinds)
-        towns = np.unique(hubs(Reach.REGION))[1:]
-        self._busiest = towns[np.argsort(-density.users_around(towns)[:, Reach.NEAR])[:_BUSY_TOWNS]]
-        in_graph = len(labelled.training) and labelled.ties.degree[labelled.training].mean() >= _GRAPH_TIES
-        self._most_candidates = MOST_CANDIDATES_IN_A_GRAPH if in_graph else MOST_CANDIDATES
 
     def __call__(self, subjects: Subjects) -> Gathered:
         users = subjects.users
         findings = [each for source in self._sources for each in source(subjects)]
-        lifts = {reach: self._lift(reach, findings, len(users)) for reach in self._areas}
-        votes = [votes for each in findings for votes in each.votes]
+        chances = {level: self._chances_of_areas(level, findings, len(users)) for level in self._areas}
         hints = [hint for each in findings for hint in each.hints]
-        hints += [self._hubs_of_likely(reach, lift) for reach, lift in lifts.items()]
+        hints += [self._hubs_of_likely(level, chance) for level, chance in chances.items()]
         busiest = np.tile(self._busiest, (len(users), 1))
         hints.append(Votes.listed("busy", busiest, np.full(busiest.shape, _BUSY_WEIGHT)))
-        candidates = choose_candidates(votes + hints, self._most_candidates)
+        most = MOST_CANDIDATES_IN_A_GRAPH if self.in_graph else MOST_CANDIDATES
+        candidates, support = choose_candidates(
+            [cast for each in findings for cast in each.votes], hints, most
+        )
 
+        moved = [
+            np.abs(chance - self._areas[level].share).sum(axis=1) / 2 for level, chance in chances.items()
+        ]
+        is_news = np.max([*moved, candidates.sums(support)], axis=0) >= _LEAST_NEWS
+        lift = {}
+        for level, chance in chances.items():
+            classes = self._classes(candidates, level)
+            lift[level] = np.maximum(
+                chance[candidates.user, classes] / self._areas[level].share[classes],
+                np.exp(np.float32(_LEAST_LOG_LIFT)),
+            )
+        return Gathered(users, self._default_zones(users, candidates, support, lift), findings, is_news)
+
+    def examples(self, gathered: Gathered) -> Examples:
+        users, candidates = gathered.users, gathered.zones.candidates
         features = surroundings(candidates, users, self._reposted, self._sampled)
-        support = np.zeros(len(candidates), np.float32)
-        for cast in votes:
-            tally, name = cast.tally(candidates), cast.channels[0]
-            features |= cast.features(tally)
-            near = features[f"{name}: 25 miles"]
-            features[f"{name}: behind the best"] = near - candidates.best(near)
-            support += tally[0, TALLIES.index("12 miles")]
-        found: dict[str, Bools] = {}
-        for each in findings:
-            found[each.kind] = each.found | found.get(each.kind, False)
+        for each in gathered.findings:
+            for cast in each.votes:
+                name = cast.channels[0]
+                features |= cast.features(cast.tally(candidates))
+                near = features[f"{name}: 25 miles"]
+                features[f"{name}: behind the best"] = near - candidates.best(near)
             features |= each.describe(candidates) if each.describe else {}
-            for reach, odds in each.area_odds.items():
-                features[f"{each.kind}: odds of the {reach.name.lower()}"] = self._at(candidates, reach, odds)
-        lift = {reach: np.exp(self._at(candidates, reach, each)) for reach, each in lifts.items()}
-        examples = Examples.of(users, self._default_zones(users, candidates, support, lift), features)
-        return Gathered(examples, found, [each for each in votes if len(each.channels) == 1])
+            for level, odds in each.area_odds.items():
+                lift = normalised(odds, self._areas[level].share)[
+                    candidates.user, self._classes(candidates, level)
+                ]
+                features[f"{each.kind}: odds of the {REACHES[level].name.lower()}"] = np.maximum(
+                    lift, _LEAST_LOG_LIFT
+                )
+        return Examples.of(users, gathered.zones, features)
 
-    def _lift(self, reach: Reach, findings: list[Findings], count: int) -> Floats:
-        """Users × classes: log P(area | all the evidence) / P(area), were its kinds independent."""
-        areas = self._areas[reach]
-        odds = [each.area_odds[reach] for each in findings if each.area_odds]
-        return normalised(sum(odds, np.zeros((count, areas.classes), np.float32)), areas.share)
+    @cached_property
+    def _sampled(self) -> LabelSums:
+        users = self._labels.users
+        return LabelSums.counting(only(users[~self._reposted[users]], self._labels.town))
 
-    def _at(self, candidates: Candidates, reach: Reach, by_class: Floats) -> Floats:
-        classes = self._areas[reach].class_of[area_of_towns(reach)[candidates.towns]]
-        return np.maximum(by_class[candidates.user, classes], _LEAST_LOG_LIFT)
+    def _chances_of_areas(self, level: int, findings: list[Findings], count: int) -> Floats:
+        """Users × classes: P(area | all the evidence), were its kinds independent."""
+        areas = self._areas[level]
+        chance = np.zeros((count, areas.classes), np.float32)
+        for each in findings:
+            chance += each.area_odds[level] if each.area_odds else 0
+        chance -= chance.max(axis=1, keepdims=True)
+        np.exp(np.maximum(chance, -50, out=chance), out=chance)
+        chance *= areas.share
+        chance /= chance.sum(axis=1, keepdims=True)
+        return chance
 
-    def _hubs_of_likely(self, reach: Reach, lift: Floats) -> Votes:
+    def _classes(self, candidates: Candidates, level: int) -> Ints:
+        return self._areas[level].class_of[candidates.areas[:, level - REGION]]
+
+    def _hubs_of_likely(self, level: int, chance: Floats) -> Votes:
         """The large towns of each user's likeliest areas, weighted by the chance of living near each."""
-        areas = self._areas[reach]
-        chance = (np.exp(lift) * areas.share)[:, :-1]
-        likely = np.argsort(-chance, axis=1, kind="stable")[:, : _LIKELY_AREAS[reach]]
-        towns = hubs(reach)[areas.areas]
-        around = self._density.users_around(towns.ravel())
-        share = np.minimum(around[:, Reach.NEAR] / around[:, reach], 1).reshape(towns.shape)
+        towns, share = self._hubs[level]
+        likely = _largest(chance, len(towns), _LIKELY_AREAS[level])
         weights = np.take_along_axis(chance, likely, 1)[:, :, None] * share[likely]
-        shape = (len(lift), likely.shape[1] * towns.shape[1])
-        return Votes.listed("hubs", towns[likely].reshape(shape), weights.reshape(shape))
+        shape = (len(chance), likely.shape[1] * towns.shape[1])
+        return Votes.listed(
+            "hubs", towns[likely].reshape(shape), (weights * (weights >= _LEAST_HINT)).reshape(shape)
+        )
 
     def _default_zones(
-        self, users: Ints, candidates: Candidates, support: Floats, lift: dict[Reach, Floats]
+        self, users: Ints, candidates: Candidates, support: Floats, lift: dict[int, Floats]
     ) -> Zones:
         """Votes add to the odds of their towns. The other odds follow the users, and the areas' lifts."""
-        around = self._density.users_around(candidates.towns, users[candidates.user])
-        share, rows = around / np.float32(self._density.users), np.arange(len(candidates))
-        by_region = np.sqrt(lift[Reach.REGION] * lift[Reach.COUNTRY])
-        in_region = share[:, Reach.REGION] * by_region * (candidates.first_of_region == rows)
-        in_country = share[:, Reach.COUNTRY] * lift[Reach.COUNTRY] * (candidates.first_of_country == rows)
+        around = self._expected.around(candidates.towns, users[candidates.user])
+        share, first = around / np.float32(self._expected.total), candidates.first_in_area()
+        by_region = lift[REGION] ** _REGION_EXPONENT * lift[COUNTRY] ** _COUNTRY_EXPONENT
+        in_region = share[:, REGION] * by_region * first[:, 0]
+        in_country = share[:, COUNTRY] * lift[COUNTRY] * first[:, 1]
         odds = support[:, None] * _AROUND_A_VOTE + _FAINTEST_ODDS
-        odds[:, : Reach.REGION] += (share[:, Reach.NEAR] * by_region)[:, None] * _AROUND_USERS
-        odds[:, Reach.REGION] += _IN_REGIONS * in_region
-        odds[:, Reach.COUNTRY] += _IN_COUNTRIES * in_country
+        odds[:, :REGION] += (share[:, NEAR] * by_region)[:, None] * _AROUND_USERS
+        odds[:, REGION] += _IN_REGIONS * in_region
+        odds[:, COUNTRY] += _IN_COUNTRIES * in_country
         anywhere = np.maximum(1 - candidates.sums(in_country), 0) + _UNEXPLAINED
-        return Zones.of(candidates, around, self._density.users, odds, anywhere)
+        return Zones(candidates, around, self._expected.total, odds, anywhere).with_odds(odds, anywhere)
 
 
-def _sources(
-    labelled: Evidence, density: Density, areas: dict[Reach, AreaClasses], kinds: Collection[str]
-) -> list[Source]:
-    words, described = labelled.words, labelled.descriptions
-    names = NamedPlaces(words, labelled) if words and "place names" in kinds else None
-    sources: list[Source] = [names] if names else []
-    if "contacts" in kinds and len(labelled.corpus.edge_kind):
-        sources.append(ContactVotes(labelled, density, kinds, names))
-    if words and "words" in kinds and len(writers := long_writers(words, labelled)) >= MIN_WRITERS:
-        sources.append(Timelines(words, labelled, writers))
-    bags = {"words": words.matrix} if words else {}
-    if described:
-        sources.append(Clocks(described, kinds))
-        languages = [values_of(described.language.row), *([scripts_of(words)] if words else [])]
-        bags["language"] = sparse.hstack(languages, format="csr")
-        bags |= {
-            "bio": WordsOf(described.bio.hiding(labelled_by_bio(labelled.corpus))),
-            "time zone": values_of(described.time_zone.row),
-        }
-    return sources + [
-        Writing(kind, bag, labelled, areas) for kind, bag in bags.items() if kind in kinds and bag.nnz
-    ]
+@kernel
+def _largest(values: Floats, columns: int, count: int) -> Ints:
+    """For each row, the positions of its `count` largest values among the first `columns`."""
+    largest = np.zeros((len(values), count), np.int64)
+    for row in range(len(values)):
+        for column in range(columns):
+            at = min(column, count)
+            while at > 0 and values[row, largest[row, at - 1]] < values[row, column]:
+                if at < count:
+                    largest[row, at] = largest[row, at - 1]
+                at -= 1
+            if at < count:
+                largest[row, at] = column
+    return largest
 
 
-def surroundings(candidates: Candidates, users: Ints, is_reposted: Bools, labels: Density) -> Features:
+def surroundings(candidates: Candidates, users: Ints, is_reposted: Bools, labels: LabelSums) -> Features:
     """What is known of a candidate without any vote. `labels` are those most like the ones to learn."""
-    population = np.log(people()(candidates.towns)[:, : Reach.WIDER] + 1)
-    like = np.log(labels.users_around(candidates.towns, users[candidates.user]) + 0.1)
+    population = np.log(people()(candidates.towns)[:, : NEAR + 1] + 1)
+    like = np.log(labels.around(candidates.towns, users[candidates.user]) + 0.3)
     return {
-        "population": population[:, Reach.TOWN],
-        "population nearby": population[:, Reach.NEAR],
-        **{f"like labels: {reach.name.lower()}": like[:, reach] for reach in tuple(Reach)[: Reach.ANYWHERE]},
+        "population": population[:, TOWN],
+        "population nearby": population[:, NEAR],
+        **{f"like labels: {reach.name.lower()}": like[:, at] for at, reach in enumerate(REACHES)},
         "reposted": is_reposted[users][candidates.user],
     }

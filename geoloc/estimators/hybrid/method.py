@@ -9,123 +9,187 @@ from threadpoolctl import threadpool_limits
 
 from geoloc.arrays import Ints
 from geoloc.errors import NotEnoughDataError
+from geoloc.estimators import trust
 from geoloc.estimators.contract import Estimates, Estimator
-from geoloc.estimators.hybrid.answers import answers, joined_answers
-from geoloc.estimators.hybrid.density import Density
+from geoloc.estimators.hybrid.answers import answers, joined_answers, taken_at_their_word
 from geoloc.estimators.hybrid.findings import KINDS
-from geoloc.estimators.hybrid.first_stage import FirstStage, Gathered
-from geoloc.estimators.hybrid.labels import checked_users, label_towns, with_all_labels, with_bio_labels
-from geoloc.estimators.hybrid.ranker import Examples, Ranker
+from geoloc.estimators.hybrid.first_stage import FirstStage, Gathered, area_classes
+from geoloc.estimators.hybrid.guessed import Guessed
+from geoloc.estimators.hybrid.labels import Labels
+from geoloc.estimators.hybrid.ranker import MIN_USERS, Examples, Ranker
+from geoloc.estimators.hybrid.reaches import TOWN, LabelSums
 from geoloc.estimators.hybrid.second_stage import Joined, SecondStage
+from geoloc.estimators.hybrid.sources import sources
+from geoloc.estimators.hybrid.stated import Stated
 from geoloc.estimators.hybrid.statements import spread_out
 from geoloc.estimators.hybrid.thinning import Subjects, Unfamiliar
+from geoloc.estimators.hybrid.timelines import Timelines
+from geoloc.features.descriptions import Descriptions
 from geoloc.features.evidence import Evidence
+from geoloc.features.own_clues import OwnClues
+from geoloc.features.stated_places import stated_places
 from geoloc.kernels import in_threads
+from geoloc.places.gazetteer import gazetteer
 from geoloc.progress import progress
-from geoloc.schemas.corpus import Corpus, HomeSource
+from geoloc.schemas.corpus import MIN_PROFILE_CONFIDENCE, Corpus, HomeSource
 from geoloc.schemas.user_places import SHOWN_CONFIDENCE
 
 Result = TypeVar("Result")
 
 MOST_TRAINING_USERS = 40_000
-_USERS_AT_ONCE = 1500
-_ENOUGH_CHECKED, _USERS_FOR_SUMMARY = 500, 1000
+ENOUGH_LABELS = 30
+"""With fewer, nothing is known of where the study's users live."""
+_WORTH_ADDING = 0.25
+"""Bios are the noisiest labels, so they are used only where they add that share to the others."""
+_LEAST_CHANCE_OF_A_LABEL = 0.55
+_USERS_AT_ONCE = 2000
+_ENOUGH_HOMES, _USERS_FOR_SUMMARY = 500, 1000
 
 
 class Hybrid(Estimator):
-    """Weighs every kind of evidence, learning from every label, and gives chances over places that add up.
+    """Believes a clear statement, and otherwise weighs every kind of evidence, learning from every label.
 
     Each kind has a default worth, so it needs no labels. `without` names kinds to leave unread.
     """
 
     reads = KINDS
     reads_every_post = False
+    takes_brief_homes = False
 
     def __init__(self, without: Collection[str] = ()) -> None:
         self.without = without
 
     def fit(self, evidence: Evidence) -> Self:
         kinds = set(KINDS) - set(self.without)
+        described = evidence.descriptions or Descriptions.blank(len(evidence.corpus))
         if "profile" not in kinds:
-            evidence = _without_profiles(evidence)
-        labelled = with_all_labels(evidence)
-        if "bio" in kinds:
-            labelled = with_bio_labels(labelled)
-        if not (len(labelled.training) or _anything_stated(evidence)):
+            evidence, described = (
+                _without_profiles(evidence),
+                replace(described, location=described.location.hiding(True)),
+            )
+        self._clues = clues = OwnClues(evidence.corpus)
+        self._stated, labels = Stated(clues, described, kinds), Labels(evidence, clues)
+        if not (len(labels.users) or _anything_stated(evidence)):
             raise NotEnoughDataError(
                 "It needs profiles, posts, geotags or known homes, and the study has none."
             )
+        self.guessed_ = None
+        if described.guesses and len(described.guesses.user) and "guesses" in kinds:
+            self.guessed_ = Guessed(described.guesses, labels)
+            confident = self.guessed_.towns(_LEAST_CHANCE_OF_A_LABEL)
+            labels.add(confident.user, confident.town)
+        labelled_by_bio = self._add_bio_labels(labels)
+        self.labels_, self.checked_ = len(labels.users), int(np.count_nonzero(labels.is_checked))
         # The matrices are small, and the parts already run on every core: more threads would only spin.
         with threadpool_limits(1):
-            density = Density(label_towns(labelled))
-            self.first_stage_ = FirstStage(labelled, density, kinds)
-            self.second_stage_ = SecondStage(labelled, density, kinds)
-            self._train(labelled)
-        asked = np.flatnonzero(evidence.corpus.estimable & ~evidence.corpus.has_observed_home)
+            expected = LabelSums.expecting(labels.town)
+            areas = area_classes(labels, expected)
+            read = sources(labels, expected, areas, self._stated, kinds, labelled_by_bio)
+            self.first_stage_ = FirstStage(labels, expected, areas, read)
+            is_rich = self.first_stage_.in_graph or any(isinstance(each, Timelines) for each in read)
+            self.second_stage_ = SecondStage(labels, expected, self._stated, is_rich)
+            self._train(labels, is_rich)
+        asked = np.flatnonzero(clues.corpus.estimable & ~clues.corpus.has_observed_home)
         self._typical = evidence.sample(asked, _USERS_FOR_SUMMARY)
         return self
 
-    def _train(self, labelled: Evidence) -> None:
-        self._unfamiliar = Unfamiliar(labelled, labelled.training)
-        self.checked_ = len(checked := checked_users(labelled))
-        stating = np.setdiff1d(labelled.training, checked)
-        checked = labelled.sample(checked, MOST_TRAINING_USERS)
-        stating = labelled.sample(stating, MOST_TRAINING_USERS - len(checked))
-        both = _in_parts(self.first_stage_, Subjects.whole(checked), "Gathering evidence")
-        both += _in_parts(self.first_stage_, Unfamiliar(labelled, checked).thinned(), "Gathering evidence")
-        examples = [each.examples for each in both]
-        examples += _in_parts(self._first_examples, Subjects.whole(stating), "Gathering evidence")
-        self.first_ranker_ = Ranker(examples, labelled)
-        waiting = dict(enumerate(both))
-        del both
-        # Each part is let go as soon as it is used.
-        examples = list(in_threads(lambda at: self._second_examples(waiting.pop(at)), list(waiting)))
-        self.second_ranker_ = Ranker(examples, labelled)
+    def _add_bio_labels(self, labels: Labels) -> Ints:
+        corpus = self._clues.corpus
+        users = np.flatnonzero((labels.town < 0) & (corpus.profile_kind == 0) & ~corpus.protected)
+        said = self._stated.in_bios(users)
+        said = said[(said.level == TOWN) & (said.confidence >= MIN_PROFILE_CONFIDENCE)]
+        said = said.likeliest(said.confidence)
+        if len(said.user) <= _WORTH_ADDING * len(labels.users):
+            return users[:0]
+        return labels.add(users[said.user], said.town)
 
-    def _first_examples(self, subjects: Subjects) -> Examples:
-        return self.first_stage_(subjects).examples
+    def _train(self, labels: Labels, is_rich: bool) -> None:
+        """With profiles for labels and a post or two a user, the defaults do as well as a ranker."""
+        evidence = labels.evidence
+        self._unfamiliar = Unfamiliar(evidence, labels.users)
+        self.first_ranker_ = self.second_ranker_ = None
+        if self.labels_ < MIN_USERS or not (is_rich or self.checked_ >= MIN_USERS):
+            return
+        checked = evidence.sample(np.flatnonzero(labels.is_checked), MOST_TRAINING_USERS)
+        stating = evidence.sample(
+            labels.users[~labels.is_checked[labels.users]], MOST_TRAINING_USERS - len(checked)
+        )
+        # Those who state a clear town never come before the second stage.
+        is_clear = self._clues.corpus.states_a_town[checked]
+        doubtful, others = checked[~is_clear], np.union1d(stating, checked[is_clear])
+        both = _in_parts(self._gathered, Subjects.whole(doubtful), "Gathering evidence")
+        both += _in_parts(self._gathered, Unfamiliar(evidence, doubtful).thinned(), "Gathering evidence")
+        examples = [each for _, each in both]
+        examples += _in_parts(
+            lambda some: self._gathered(some)[1], Subjects.whole(others), "Gathering evidence"
+        )
+        self.first_ranker_ = Ranker(examples, labels)
+        if len(doubtful) >= MIN_USERS:
+            waiting = dict(enumerate(both))
+            del both
+            self.second_stage_.learn_coverage(doubtful)
+            # Each part is let go as soon as it is used.
+            examples = list(
+                in_threads(
+                    lambda at: self.second_stage_.examples(self._joined(*waiting.pop(at))), list(waiting)
+                )
+            )
+            self.second_ranker_ = Ranker(examples, labels)
 
-    def _joined(self, gathered: Gathered) -> Joined:
-        return self.second_stage_.joined(gathered, self.first_ranker_(gathered.examples))
+    def _gathered(self, subjects: Subjects) -> tuple[Gathered, Examples]:
+        gathered = self.first_stage_(subjects)
+        return gathered.for_second_stage(), self.first_stage_.examples(gathered)
 
-    def _second_examples(self, gathered: Gathered) -> Examples:
-        return self.second_stage_.examples(self._joined(gathered))
+    def _joined(self, gathered: Gathered, examples: Examples | None = None) -> Joined:
+        zones = gathered.zones
+        if self.first_ranker_:
+            zones = self.first_ranker_(examples or self.first_stage_.examples(gathered))
+        return self.second_stage_.joined(gathered, zones)
 
     def predict(self, users: Ints) -> Estimates:
+        is_clear = self._clues.corpus.states_a_town[users]
         with threadpool_limits(1):
-            parts = _in_parts(self._estimates, Subjects.whole(users), "Ranking towns")
-            return joined_answers(parts or [self._estimates(Subjects.whole(users))])
+            parts = [self._at_their_word(users[is_clear])]
+            parts += _in_parts(self._estimates, Subjects.whole(users[~is_clear]), "Ranking towns")
+        return joined_answers(parts, np.argsort(np.argsort(~is_clear, kind="stable")))
+
+    def _at_their_word(self, users: Ints) -> Estimates:
+        town, meant = self._clues.profile_town[users], self.second_stage_.readings(users)
+        # The geocoder's own reading keeps its district: Brooklyn, rather than New York.
+        town = np.where((meant.level == TOWN) & (meant.town != gazetteer().parent[town]), meant.town, town)
+        geotags = "geotags" not in self.without
+        has_geotags = geotags & np.isin(users, self._clues.corpus.geotag_user)
+        return taken_at_their_word(stated_places(self._clues, users, town, geotags), has_geotags)
 
     def _estimates(self, subjects: Subjects) -> Estimates:
         stage, joined = self.second_stage_, self._joined(self.first_stage_(subjects))
         zones, found = joined.zones, joined.found
-        if self.second_ranker_.is_trained:
+        if self.second_ranker_:
             zones = zones.blended(self.second_ranker_(stage.examples(joined)), stage.coverage(joined))
         unfamiliar = self._unfamiliar.includes(subjects.users) & ~found["profile"]
         # A thinned copy's one tie is local more often than the tie of a user who really has just one.
         zones = spread_out(zones, unfamiliar.astype(np.float32))
-        zones, has_geotags, areas = stage.finished(subjects.users, zones)
-        found["geotags"] |= has_geotags
-        return answers(zones, areas, found)
+        if self.guessed_:
+            zones, found["guesses"] = stage.with_guesses(subjects.users, zones, self.guessed_)
+        zones, found["geotags"], areas = stage.finished(subjects.users, zones)
+        preference = self.guessed_.preference(subjects.users, zones.candidates) if self.guessed_ else 0.0
+        return answers(zones, areas, found, preference, self.labels_ >= ENOUGH_LABELS)
 
     def summary(self) -> dict[str, Any]:
         confidence = self.predict(self._typical).confidence
         assert confidence is not None
-        shown = confidence[confidence >= SHOWN_CONFIDENCE]
-        expected = (
-            f"By the model's own confidence, about {shown.mean():.0%} of the towns that it names are"
-            " within 25 miles of home."
-            if len(shown)
-            else "Few users, if any, have enough evidence for a town."
-        )
-        if self.checked_ >= _ENOUGH_CHECKED:
-            basis = f"That was learned from {self.checked_:,} users with geotags or imported homes."
-        else:
-            basis = "That assumes that these profiles and bios are as truthful as in other real samples."
+        sentences = ["Few users, if any, have enough evidence for a town."]
+        if len(shown := confidence[confidence >= SHOWN_CONFIDENCE]):
+            sentences = [f"By the model's own confidence, {trust.on_accuracy(shown.mean())}."]
+            if np.count_nonzero(self._clues.corpus.has_observed_home) < _ENOUGH_HOMES:
+                sentences.append(
+                    "That assumes that these profiles and bios are as truthful as in other real samples."
+                )
         return {
-            "training_users": self.first_ranker_.users,
+            "training_users": self.labels_,
             "checked_users": self.checked_,
-            "expected_accuracy": f"{expected} {basis}" if len(shown) else expected,
+            **({"skill_of_guessers": self.guessed_.skill.round(2)} if self.guessed_ else {}),
+            "expected_accuracy": " ".join(sentences + trust.on_travel(self._clues.travel)),
         }
 
 
@@ -150,6 +214,6 @@ def _without_profiles(evidence: Evidence) -> Evidence:
 
 
 def _anything_stated(evidence: Evidence) -> bool:
-    corpus, described = evidence.corpus, evidence.descriptions
-    has_bio = described is not None and (described.bio.row.any() or described.url_ending.row.any())
-    return bool(has_bio or evidence.words or corpus.profile_kind.any() or len(corpus.geotag_user))
+    corpus, described = evidence.corpus.settled(), evidence.descriptions
+    says = described is not None and (described.bio.row.any() or described.guesses is not None)
+    return bool(says or evidence.words or corpus.profile_kind.any() or len(corpus.geotag_user))

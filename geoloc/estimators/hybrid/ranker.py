@@ -14,14 +14,13 @@ from typing import Self
 import numpy as np
 
 from geoloc.arrays import Floats, Ints, expand_ranges, starts_of
-from geoloc.estimators.hybrid.density import REACHES, hits
+from geoloc.estimators.hybrid.labels import Labels
 from geoloc.estimators.hybrid.neural import Minibatch, Network, as_matrix, packed, unpacked
+from geoloc.estimators.hybrid.reaches import NEAR, REACHES, WIDER, hits
 from geoloc.estimators.hybrid.votes import Features
 from geoloc.estimators.hybrid.zones import Zones
-from geoloc.features.evidence import Evidence
 from geoloc.kernels import in_threads
 from geoloc.progress import progress
-from geoloc.schemas.chances import Reach
 
 _LAYERS = (64, 32)
 _USERS_A_BATCH = 96
@@ -29,8 +28,9 @@ _USERS_SEEN, _EPOCHS = 80_000, (5, 10)
 """Epochs are as many as show that many users, within these bounds."""
 _USERS_OF_ALL_MEMBERS, _MOST_MEMBERS = 24_000, 3
 """A network that has few users to learn from is noisy and cheap, so several are averaged."""
-_MIN_USERS = 20
+MIN_USERS = 20
 _MOST_LOG_CORRECTION = 15
+_MOST_LIFT = 1e7
 _FAINT = 1e-4
 
 
@@ -54,24 +54,21 @@ class Examples:
 def by_reach(name: str, values: Floats, faint: float) -> Features:
     """The logarithm of each column. `faint` is added first."""
     logs = np.log(values[:, : len(REACHES)].T + np.float32(faint), order="C")
-    return {f"{name}: {reach.name.lower()}": logs[reach] for reach in REACHES}
+    return {f"{name}: {reach.name.lower()}": logs[at] for at, reach in enumerate(REACHES)}
 
 
 class Ranker:
-    def __init__(self, parts: list[Examples], labelled: Evidence) -> None:
-        """The `parts` are used up. Their users' homes in `labelled` are the labels."""
+    def __init__(self, parts: list[Examples], labels: Labels) -> None:
+        """The `parts` are used up."""
         self.users = sum(len(part.users) for part in parts)
-        self._networks: list[Network] = []
-        if self.users < _MIN_USERS:
-            return
         members = range(int(np.clip(_USERS_OF_ALL_MEMBERS // self.users, 1, _MOST_MEMBERS)))
-        seeds = [(labelled.seed + member) % 2**32 for member in members]
+        seeds = [(labels.evidence.seed + member) % 2**32 for member in members]
         self._networks = [
             Network([part.features for part in parts], _LAYERS, len(REACHES), seed) for seed in seeds
         ]
         self.features = [parts[0].names[at] for at in self._networks[0].used]
         """The names of those that vary in this study."""
-        rows = _TrainingRows(parts, self._networks[0], labelled)
+        rows = _TrainingRows(parts, self._networks[0], labels)
         epochs, batches = int(np.clip(_USERS_SEEN // self.users, *_EPOCHS)), -(-self.users // _USERS_A_BATCH)
 
         def train(member: int) -> None:
@@ -81,13 +78,7 @@ class Ranker:
             for _ in in_threads(train, members):
                 advance(1)
 
-    @property
-    def is_trained(self) -> bool:
-        return bool(self._networks)
-
     def __call__(self, examples: Examples) -> Zones:
-        if not self._networks:
-            return examples.zones
         correction = np.mean([network(examples.features) for network in self._networks], axis=0)
         return examples.zones.with_odds(
             examples.zones.chance * _bounded_exp(correction), examples.zones.anywhere
@@ -97,13 +88,13 @@ class Ranker:
 class _TrainingRows:
     """A row for each candidate of each user."""
 
-    def __init__(self, parts: list[Examples], network: Network, labelled: Evidence) -> None:
+    def __init__(self, parts: list[Examples], network: Network, labels: Labels) -> None:
         zones = [part.zones for part in parts]
         self._counts = np.concatenate([each.candidates.counts for each in zones])
         self._starts = starts_of(self._counts)
         self._default = np.concatenate([each.chance for each in zones])
         self._anywhere = np.concatenate([each.anywhere for each in zones])
-        self._lift = np.concatenate([_lift(part, labelled) for part in parts])
+        self._lift = np.concatenate([_lift(part, labels) for part in parts])
         self._inputs = np.empty((len(self._default), len(network.used) + 1), np.int16)
         end = 0
         while parts:
@@ -129,12 +120,17 @@ class _TrainingRows:
         return np.asarray(before - after)
 
 
-def _lift(examples: Examples, labelled: Evidence) -> Floats:
-    """Candidates × `REACHES`: how many times likelier the label is in each zone than on the whole map."""
+def _lift(examples: Examples, labels: Labels) -> Floats:
+    """Candidates × `REACHES`: how many times likelier the label is in each zone than on the whole map.
+
+    As far as a label is not trusted, it is as likely in one zone as in another.
+    """
     zones, users, rows = examples.zones, examples.users, examples.zones.candidates.user
-    inside = hits(zones.candidates.towns, labelled.home_vectors(users)[rows], labelled.home_town[users][rows])
-    inside[:, Reach.WIDER : Reach.REGION] &= ~inside[:, Reach.NEAR : Reach.FAR]
-    return np.asarray(inside * (zones.all_users / zones.sizes), np.float32)
+    inside = hits(zones.candidates.towns, labels.evidence.home_vectors(users)[rows], labels.town[users][rows])
+    inside[:, WIDER] &= ~inside[:, NEAR]
+    trust = labels.trust[users][rows, None]
+    lift = inside * np.minimum(zones.all_users / zones.sizes, _MOST_LIFT)
+    return np.asarray(trust * lift + 1 - trust, np.float32)
 
 
 def _bounded_exp(outputs: Floats) -> Floats:

@@ -4,17 +4,16 @@ A "word" is any column of a sparse matrix with a row for each user: a word of th
 location string, a language, a time zone. A user's own label is taken out of every count.
 """
 
+from math import lgamma, log
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.special import gammaln
 
-from geoloc.answers.area_chances import with_values
-from geoloc.arrays import Floats, Ints, starts_of
+from geoloc.arrays import Bools, Floats, Ints
 from geoloc.estimators.hybrid.labels import only
+from geoloc.estimators.hybrid.votes import Votes
 from geoloc.features.zones import blocks
-from geoloc.places.gazetteer import gazetteer
+from geoloc.kernels import kernel
 from geoloc.schemas.chances import Reach
 
 _MOST_WORDS_LEARNED = 6_000_000
@@ -26,18 +25,12 @@ _URNS = np.array([0.3, 1.5, 6, 25, 100, 500, 1e5])
 _WORDS_FOR_PRIOR, _PRIOR_STEPS = 5000, 30
 _LEAST_CELL_SHARE = 0.03
 _LEAST_WORD_WEIGHT = 0.03
-_LEAST_VOTE = 1e-3
+_LEAST_VOTE = 0.002
 
-_MOST_WORDS = 50_000
-
-
-def users_by_class(words: Any, label: Ints, classes: int) -> Any:
-    """Words × classes: how many users of each class wrote each word. A `label` of -1 is no class."""
-    users = np.flatnonzero(label >= 0)
-    members = (label[users].astype(np.int32), np.arange(len(users), dtype=np.int32))
-    in_class = sparse.csr_array((np.ones(len(users), np.float32), members), (classes, len(users)))
-    wrote = words[users]
-    return (in_class @ with_values(wrote, np.ones(wrote.nnz, np.float32))).T.tocsr()
+_MOST_WORDS = 30_000
+_LEAST_WRITERS = 2
+_STRAY_USERS = 0.03
+"""Added to each area, so that a word says nothing of an area that has no labels."""
 
 
 def _within_budget(words: Any, label: Ints) -> Ints:
@@ -48,12 +41,9 @@ def _within_budget(words: Any, label: Ints) -> Ints:
     return label if share >= 1 else only(users[np.arange(len(users)) * share % 1 < share], label)
 
 
-def _row_of_entries(matrix: Any) -> Ints:
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-
-
-def _values_at(matrix: Any, rows: Ints, columns: Ints) -> Floats:
-    return np.asarray(matrix[rows, columns]) if len(rows) else np.zeros(0, np.float32)
+def _layout(rows: Any) -> tuple[Ints, Ints]:
+    """Of a sparse matrix, in the types that the kernels are compiled for."""
+    return rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
 
 
 class TownVotes:
@@ -62,140 +52,254 @@ class TownVotes:
     A word's n users fall into cells of the map as from a Pólya urn that starts with m balls in the
     proportions of all users. So P(town | word) = (users in the town + m · its share of all) / (n + m), and
     each of the n has a vote of 1 / (n + m). A small m makes a local word. Votes are averaged over each word's
-    posterior for m.
+    posterior for m, and count only as far as a cell has more than its share of the word.
     """
 
-    def __init__(self, words: Any, label_town: Ints) -> None:
-        label_town = _within_budget(words, label_town)
-        self._words, self._town = words, label_town
-        towns = np.unique(label_town[label_town >= 0])
-        cells, cell_of_town = np.unique(blocks(Reach.FAR)[towns], return_inverse=True)
-        self._cell = np.zeros(len(gazetteer()), np.int32)
-        self._cell[towns] = cell_of_town
+    def __init__(self, name: str, words: Any, label_town: Ints) -> None:
+        self._name, self._words, self._town = name, words, _within_budget(words, label_town)
+        users = np.flatnonzero(self._town >= 0)
+        users = users[np.lexsort((self._town[users], blocks(Reach.FAR)[self._town[users]]))]
+        towns, wrote = self._town[users].astype(np.int32), words[users]
+        cells = blocks(Reach.FAR)[towns]
+        exposure = np.bincount(cells, np.diff(wrote.indptr), blocks(Reach.FAR).max() + 1)
+        self._share = (exposure + 1) / (exposure.sum() + np.count_nonzero(exposure) + 1)
+        # Transposed, each word's users are in order of cell and then of town.
+        self._starts, writers = _layout(wrote.tocsc())
+        self._cells = cells[writers]
+        self._posterior = _urn_likelihoods(self._starts, self._cells, self._share)
+        self._posterior *= _urn_prior(self._posterior, np.diff(self._starts) > 1)
+        self._listed = _towns_of_words(
+            self._starts, self._cells, towns[writers], self._share, self._posterior
+        )
 
-        by_town = users_by_class(words, label_town, len(gazetteer()))
-        word = _row_of_entries(by_town)
-        shape = (words.shape[1], max(len(cells), 1))
-        self._by_cell = by_cell = sparse.csr_array((by_town.data, (word, self._cell[by_town.indices])), shape)
-        self._users = np.bincount(word, by_town.data, shape[0]).astype(np.float32)
-        exposure = np.bincount(by_cell.indices, by_cell.data, shape[1]) + 1
-        self._share = (exposure / exposure.sum()).astype(np.float32)
-        self._posterior = self._urn_posterior()
+    def __call__(self, users: Ints, wanted: Bools) -> Votes:
+        """For those of the `users` who are `wanted`."""
+        words: tuple[Any, ...] = self._starts, self._cells, blocks(Reach.FAR), self._share, self._posterior
+        own = self._town[users].astype(np.int32)
+        starts, towns, weights = _vote(*_layout(self._words[users]), wanted, own, *(words + self._listed))
+        return Votes(starts, towns, weights[:, None], (self._name,))
 
-        # A common word's thin scatter over the map says nothing, and would be most of the work.
-        in_cell = _values_at(by_cell, word, self._cell[by_town.indices])
-        by_town.data *= in_cell >= _LEAST_CELL_SHARE * self._users[word]
-        by_town.eliminate_zeros()
-        self._by_town = by_town
 
-    def _urn_posterior(self) -> Floats:
-        """Words × `_URNS`. How common each m is among the words is found by expectation maximisation."""
-        shared = np.flatnonzero(self._users > 1)
-        counts = self._by_cell[shared]
-        word, likelihood = _row_of_entries(counts), np.empty((len(shared), len(_URNS)))
-        repeated = np.flatnonzero(counts.data > 1)
-        for at, m in enumerate(_URNS):
-            start = m * self._share.astype(float)
-            drawn = np.log(start)[counts.indices]
-            own = start[counts.indices[repeated]]
-            drawn[repeated] = gammaln(counts.data[repeated] + own) - gammaln(own)
-            likelihood[:, at] = (
-                np.bincount(word, drawn, len(shared)) + gammaln(m) - gammaln(m + self._users[shared])
-            )
-        likelihood = np.exp(likelihood - likelihood.max(axis=1, keepdims=True))
-        sample = likelihood[:: len(shared) // _WORDS_FOR_PRIOR + 1]
-        prior = imagined = np.append(np.full(len(_URNS) - 1, 0.5), 10)
-        for _ in range(_PRIOR_STEPS):
-            prior = imagined + prior * ((1 / (sample @ prior)) @ sample)
-        posterior = np.tile(prior.astype(np.float32), (len(self._users), 1))
-        posterior[shared] *= likelihood
-        return np.asarray(posterior / posterior.sum(axis=1, keepdims=True))
+@kernel
+def _urn_likelihoods(starts: Ints, cells: Ints, share: Floats) -> Floats:
+    """Words × `_URNS`, relative to the likeliest."""
+    likelihoods, logs = np.ones((len(starts) - 1, len(_URNS)), np.float32), np.empty(len(_URNS))
+    for word in range(len(starts) - 1):
+        if starts[word + 1] - starts[word] < 2:
+            continue
+        # Each user is drawn in turn, with a chance that the earlier ones in their cell have raised.
+        for urn, m in enumerate(_URNS):
+            logs[urn], product, earlier = lgamma(m) - lgamma(m + starts[word + 1] - starts[word]), 1.0, 0
+            for at in range(starts[word], starts[word + 1]):
+                earlier = earlier + 1 if at > starts[word] and cells[at] == cells[at - 1] else 0
+                product *= m * share[cells[at]] + earlier
+                if not 1e-200 < product < 1e200:
+                    logs[urn], product = logs[urn] + log(product), 1.0
+            logs[urn] += log(product)
+        best = logs.max()
+        for urn in range(len(_URNS)):
+            likelihoods[word, urn] = np.exp(max(logs[urn] - best, -60.0))
+    return likelihoods
 
-    def __call__(self, users: Ints) -> Any:
-        """Users × towns, sparse."""
-        rows = self._words[users]
-        user, word = _row_of_entries(rows), rows.indices
-        town = self._town[users][user]
-        others = self._users[word] - (town >= 0)
-        user, word, town, others = (each[others > 0] for each in (user, word, town, others))
-        urns = _URNS.astype(np.float32)
-        posterior = self._posterior.take(word, 0)
-        # To take a user out, divide by the chance with which they were drawn last.
-        own = np.flatnonzero(town >= 0)
-        cell = self._cell[town[own]]
-        neighbours = _values_at(self._by_cell, word[own], cell) - 1
-        posterior[own] *= (others[own, None] + urns) / (neighbours[:, None] + urns * self._share[cell, None])
-        ones = np.ones(len(urns), np.float32)
-        vote = np.einsum("ij,j", posterior / (others[:, None] + urns), ones)
-        vote /= np.einsum("ij,j", posterior, ones)
-        local = vote * others >= _LEAST_WORD_WEIGHT
-        user, word, town, vote = (each[local] for each in (user, word, town, vote))
-        votes = sparse.csr_array((vote, (user, word)), rows.shape) @ self._by_town
-        own = np.flatnonzero(town >= 0)
-        own = own[_values_at(self._by_town, word[own], town[own]) > 0]
-        voter = _row_of_entries(votes)
-        own_votes = np.bincount(user[own], vote[own], len(users))
-        votes.data -= own_votes[voter] * (votes.indices == self._town[users][voter])
-        votes.data[votes.data < _LEAST_VOTE] = 0
-        votes.eliminate_zeros()
-        return votes
+
+def _urn_prior(likelihoods: Floats, shared: Bools) -> Floats:
+    """How common each m is among the `shared` words, by expectation maximisation."""
+    words = np.flatnonzero(shared)
+    sample = likelihoods[words[:: len(words) // _WORDS_FOR_PRIOR + 1]].astype(float)
+    prior = imagined = np.append(np.full(len(_URNS) - 1, 0.5), 10)
+    for _ in range(_PRIOR_STEPS):
+        prior = imagined + prior * ((1 / (sample @ prior)) @ sample)
+    return np.asarray(prior / prior.sum(), np.float32)
+
+
+@kernel
+def _towns_of_words(
+    starts: Ints, cells: Ints, towns: Ints, share: Floats, posterior: Floats
+) -> tuple[Ints, Ints, Floats, Floats, Floats]:
+    """The towns that each word votes for, their users and what one of those counts for, and the word's vote.
+
+    A common word's thin scatter over the map says nothing, and would be most of the work.
+    """
+    listed_starts, votes = np.zeros(len(starts), np.int64), np.zeros(len(starts) - 1, np.float32)
+    listed, end = np.empty(len(towns), np.int32), 0
+    counts, excess = np.empty(len(towns), np.float32), np.empty(len(towns), np.float32)
+    for word in range(len(starts) - 1):
+        first, users, total = starts[word], starts[word + 1] - starts[word], 0.0
+        for urn, m in enumerate(_URNS):
+            votes[word] += posterior[word, urn] / (users + m)
+            total += posterior[word, urn]
+        votes[word] /= total
+        while first < starts[word + 1] and votes[word] * users >= _LEAST_WORD_WEIGHT:
+            own, stop = cells[first], first
+            while stop < starts[word + 1] and cells[stop] == own:
+                stop += 1
+            beyond = 1 - share[own] * users / (stop - first)
+            for at in range(
+                first, stop if beyond > 0 and stop - first >= _LEAST_CELL_SHARE * users else first
+            ):
+                if at == first or towns[at] != towns[at - 1]:
+                    listed[end], counts[end], excess[end] = towns[at], 0, beyond
+                    end += 1
+                counts[end - 1] += 1
+            first = stop
+        listed_starts[word + 1] = end
+    return listed_starts, listed[:end].copy(), counts[:end].copy(), excess[:end].copy(), votes
+
+
+@kernel
+def _vote(
+    user_starts: Ints,
+    written: Ints,
+    wanted: Bools,
+    own_town: Ints,
+    starts: Ints,
+    cells: Ints,
+    cell: Ints,
+    share: Floats,
+    posterior: Floats,
+    listed_starts: Ints,
+    listed: Ints,
+    counts: Floats,
+    excess: Floats,
+    votes: Floats,
+) -> tuple[Ints, Ints, Floats]:
+    room = 0
+    for word in written:
+        room += listed_starts[word + 1] - listed_starts[word]
+    vote_starts, end = np.zeros(len(user_starts), np.int64), 0
+    voted, weights, sums = (
+        np.empty(room + 1, np.int32),
+        np.empty(room, np.float32),
+        np.zeros(len(cell), np.float32),
+    )
+    for user in range(len(own_town)):
+        own, met = own_town[user], end
+        for word in written[user_starts[user] : user_starts[user + wanted[user]]]:
+            vote, others = votes[word], starts[word + 1] - starts[word] - 1
+            if own >= 0 and listed_starts[word] < listed_starts[word + 1]:
+                # To take a user out, divide by the chance with which they were drawn last.
+                theirs = cells[starts[word] : starts[word + 1]]
+                neighbours = np.searchsorted(theirs, cell[own] + 1) - np.searchsorted(theirs, cell[own]) - 1
+                vote = total = 0.0
+                for urn, m in enumerate(_URNS):
+                    chance = posterior[word, urn] * (others + m) / (neighbours + m * share[cell[own]])
+                    vote, total = vote + chance / (others + m), total + chance
+                vote = vote / total if vote / total * others >= _LEAST_WORD_WEIGHT else 0.0
+            for at in range(listed_starts[word], listed_starts[word + 1]):
+                town = listed[at]
+                weight = vote * excess[at] * (counts[at] - (town == own))
+                voted[met] = town
+                met += (sums[town] == 0) & (weight > 0)
+                sums[town] += weight
+        for town in voted[end:met]:
+            if sums[town] >= _LEAST_VOTE:
+                voted[end], weights[end] = town, sums[town]
+                end += 1
+            sums[town] = 0
+        vote_starts[user + 1] = end
+    return vote_starts, voted[:end].copy(), weights[:end].copy()
 
 
 class AreaClasses:
-    """The regions, or the countries, with most labels. A last class holds all the others."""
+    """The regions, or the countries, in which most users are expected. A last class holds all the others."""
 
-    def __init__(self, label_area: Ints, count: int, most: int) -> None:
-        labels = np.bincount(label_area[label_area >= 0], minlength=count)
-        busiest = np.argsort(-labels, kind="stable")[:most]
-        self.areas = busiest[labels[busiest] > 2]
+    def __init__(self, label_area: Ints, expected: Floats, most: int) -> None:
+        self.areas = np.argsort(-expected, kind="stable")[:most]
         self.classes = len(self.areas) + 1
-        self.class_of = np.full(count, len(self.areas), np.int16)
+        self.class_of = np.full(len(expected), len(self.areas), np.int16)
         self.class_of[self.areas] = np.arange(len(self.areas))
         self.label = np.append(self.class_of, np.int16(-1))[label_area]
-        sizes = np.bincount(self.label[self.label >= 0], minlength=self.classes) + 1
-        self.share = (sizes / sizes.sum()).astype(np.float32)
+        self.expected = expected / expected.sum()
+        self.share = np.bincount(self.class_of, self.expected).astype(np.float32)
 
 
 class AreaOdds:
     """Naive Bayes over `AreaClasses`. Each word's counts are smoothed by m users, spread like all users.
 
-    score(area) = Σ over a user's n words of log(1 + users of the word there / (m · share)) / √n
+    score(area) = Σ over a user's n words of log((users of the word there + a) / (those due there + a)) / √n,
+    where a = m · the area's share + `_STRAY_USERS`.
     """
 
-    def __init__(self, words: Any, areas: AreaClasses, smoothing_users: float) -> None:
-        self._words, self._share, self._label = words, areas.share, _within_budget(words, areas.label)
-        counts = users_by_class(words, self._label, areas.classes)
-        users = counts.sum(axis=1)
-        common = np.argsort(-users, kind="stable")[:_MOST_WORDS]
-        common = common[users[common] > 1]
+    def __init__(self, words: Any, areas: AreaClasses, smoothing_users: float, imagined: Any = None) -> None:
+        """`imagined` are words × classes of users who count beside the labelled ones."""
+        self._words, self._label = words, _within_budget(words, areas.label)
+        labelled = np.flatnonzero(self._label >= 0)
+        starts, written = _layout(words[labelled])
+        users = np.bincount(written, minlength=words.shape[1])
+        if imagined is not None:
+            users += _LEAST_WRITERS * imagined.any(axis=1)
+        common = np.flatnonzero(users >= _LEAST_WRITERS)
+        common = common[np.argsort(-users[common], kind="stable")[:_MOST_WORDS]]
         self._row = np.full(words.shape[1], -1, np.int32)
         self._row[common] = np.arange(len(common))
-        self._users, counts = users[common], counts[common].toarray()
-        exposure = counts.sum(axis=0) + areas.classes * areas.share
-        self._counts, self._exposure, self._scale = counts, exposure, exposure.sum() / smoothing_users
-        self._scores = np.log1p(counts * (self._scale / exposure).astype(np.float32))
+        self._users = users[common]
+        self._counts = _count(starts, self._row[written], self._label[labelled], len(common), areas.classes)
+        if imagined is not None:
+            self._counts += imagined[common]
+        exposure = self._counts.sum(axis=0, dtype=float) + areas.classes * areas.share
+        self._share = exposure / exposure.sum()
+        self._unit, self._smoothing = 1 / exposure.sum(), smoothing_users
+        pseudo = (smoothing_users * self._share + _STRAY_USERS).astype(np.float32)
+        self._scores = self._counts + pseudo
+        self._totals = self._counts.sum(axis=1)
+        self._scores /= self._totals[:, None] * self._share.astype(np.float32) + pseudo
+        np.log(self._scores, out=self._scores)
 
-    def __call__(self, users: Ints) -> tuple[Floats, Ints]:
-        """Users × classes: log P(area | words) / P(area). And how many words each user shares with others."""
-        rows = self._words[users]
-        user, word = _row_of_entries(rows), self._row[rows.indices]
-        label = self._label[users][user]
-        known = np.flatnonzero(np.append(self._users, 0)[word] - (label >= 0) > 1)
-        user, word, label = user[known], word[known], label[known]
-        shared = np.bincount(user, minlength=len(users))
-        layout = (np.ones(len(word), np.float32), word, starts_of(shared))
-        scores = sparse.csr_array(layout, (len(users), len(self._users))) @ self._scores
+    def __call__(self, users: Ints, wanted: Bools) -> tuple[Floats, Ints]:
+        """Users × classes: log P(area | words) / P(area), plus a constant. And their words in common."""
+        starts, written = _layout(self._words[users])
+        rows = starts, self._row[written], wanted, self._label[users]
+        words = self._users, self._totals, self._counts, self._scores
+        return _score(*rows, *words, self._share, self._unit, self._smoothing)
 
-        user, word, label = (each[label >= 0] for each in (user, word, label))
-        unit = self._scale / np.maximum(self._exposure[label] - shared[user], 1)
-        without = np.log1p((self._counts[word, label] - 1) * unit)
-        labelled = np.flatnonzero(self._label[users] >= 0)
-        scores[labelled, self._label[users[labelled]]] = np.bincount(user, without, len(users))[labelled]
-        scores /= np.sqrt(np.maximum(shared, 1), dtype=np.float32)[:, None]
-        return normalised(scores, self._share), shared
+
+@kernel
+def _count(starts: Ints, rows: Ints, label: Ints, words: int, classes: int) -> Floats:
+    counts = np.zeros((words, classes), np.float32)
+    for user in range(len(label)):
+        for row in rows[starts[user] : starts[user + 1]]:
+            if row >= 0:
+                counts[row, label[user]] += 1
+    return counts
+
+
+@kernel
+def _score(
+    starts: Ints,
+    rows: Ints,
+    wanted: Bools,
+    label: Ints,
+    users: Ints,
+    totals: Floats,
+    counts: Floats,
+    table: Floats,
+    share: Floats,
+    unit: float,
+    smoothing: float,
+) -> tuple[Floats, Ints]:
+    scores, shared = np.zeros((len(label), table.shape[1]), np.float32), np.zeros(len(label), np.int64)
+    for user in range(len(label)):
+        own, sums, written = label[user], scores[user], rows[starts[user] : starts[user + wanted[user]]]
+        for row in written:
+            if row >= 0 and users[row] - (own >= 0) >= _LEAST_WRITERS:
+                shared[user] += 1
+                of_word = table[row]
+                for area in range(len(sums)):
+                    sums[area] += of_word[area]
+        if own >= 0:
+            sums[own], without = 0, max(share[own] - shared[user] * unit, unit)
+            for row in written:
+                if row >= 0 and users[row] - 1 >= _LEAST_WRITERS:
+                    pseudo = smoothing * without + _STRAY_USERS
+                    sums[own] += log((counts[row, own] - 1 + pseudo) / (totals[row] * without + pseudo))
+        scale = np.float32(max(shared[user], 1) ** -0.5)
+        for area in range(len(sums)):
+            sums[area] *= scale
+    return scores, shared
 
 
 def normalised(log_lift: Floats, share: Floats) -> Floats:
     """Shifted so that each row of `share` · exp(log_lift) adds up to 1."""
     log_lift = log_lift - log_lift.max(axis=1, keepdims=True)
-    return np.asarray(log_lift - np.log((np.exp(log_lift) * share).sum(axis=1, keepdims=True)))
+    log_lift -= np.log(np.einsum("ij,j", np.exp(log_lift), share))[:, None]
+    return np.asarray(log_lift)

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
 
 from geoloc.arrays import Floats, Ints
 from geoloc.features.words import WordCounts
@@ -70,6 +69,8 @@ def _gram(features: sparse.csr_array) -> Floats:
 
 
 def _inverse(gram: Floats) -> Floats:
+    from scipy.linalg import lapack  # Slow to import, and seldom needed.
+
     gram[np.diag_indices_from(gram)] += _PENALTY
     upper = lapack.spotri(lapack.spotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
     return np.asarray(upper + np.triu(upper, 1).T)

@@ -4,46 +4,36 @@ Default reliabilities give an answer with no labels at all. Only geotags and imp
 because a profile cannot be checked against itself.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.estimators.hybrid.density import Density
 from geoloc.estimators.hybrid.first_stage import Gathered, surroundings
-from geoloc.estimators.hybrid.labels import (
-    CLEAR_CONFIDENCE,
-    checked_users,
-    coverage,
-    label_towns,
-    only,
-    reposted,
-)
+from geoloc.estimators.hybrid.guessed import Guessed
+from geoloc.estimators.hybrid.labels import Labels, only, reposted
 from geoloc.estimators.hybrid.ranker import Examples, by_reach
+from geoloc.estimators.hybrid.reaches import REACHES, TOWN, WIDER, LabelSums
 from geoloc.estimators.hybrid.resemblance import TownVotes
 from geoloc.estimators.hybrid.stated import Stated
-from geoloc.estimators.hybrid.statements import Statements, believed, moved, row_of, spread_out
-from geoloc.estimators.hybrid.votes import TALLIES, Candidates, Features, Votes, choose_candidates
+from geoloc.estimators.hybrid.statements import NAMESAKE_EXPONENT, Statements, believed, spread_out
+from geoloc.estimators.hybrid.votes import TALLIES, Candidates, Features, choose_candidates
 from geoloc.estimators.hybrid.writing import WordsOf, values_of
 from geoloc.estimators.hybrid.zones import Zones
-from geoloc.features.evidence import Evidence
-from geoloc.schemas.chances import Reach
+from geoloc.features.stated_places import BESIDE_A_STATEMENT
 from geoloc.schemas.corpus import PlaceKind
+from geoloc.schemas.user_places import SHOWN_CONFIDENCE
 
-TRUTHFUL = {
-    "web address": 0.8,
-    "similar profiles": 0.65,
-    "bio": 0.7,
-    "profile": 0.78,
-    "check-ins": 0.8,
-    "geotags": 0.85,
-}
+TRUTHFUL = {"similar profiles": 0.4, "bio": 0.6, "profile": 0.78}
 """How often, by default, a user lives in or around a place that is rightly read from each source."""
-_KIND_OF_SOURCE = {"similar profiles": "profile", "check-ins": "geotags"}
-LEAST_CHANCE_OF_A_CLEAR_AREA = 0.6
-"""Whatever else is known, short of two geotags, a user is counted in the region or country that they name."""
-_MOST_GEOTAGS = 4
+_KIND_OF_SOURCE = {"similar profiles": "profile"}
+LEAST_CHANCE = (0.8, 0.7)
+"""Whatever else is known, a user is counted where they clearly say that they live: in a profile, in a bio."""
+_SPREAD_IN_A_RICH_STUDY = 0.3
+"""A post or two may only repeat the profile that is their label. Many ties or words point to the home."""
+_LEAST_STATED = 0.1
+"""A name that is less likely to be a place is no evidence by itself."""
 _SIMILAR_TOWNS, _MOST_SIMILAR_CONFIDENCE = 3, 0.9
 _USERS_COUNTED, _HALF_COVERING_USERS = 4000, 10
 _FAINT = 1e-4
@@ -59,116 +49,131 @@ class Joined:
     before: Zones
     zones: Zones
     said: dict[str, Statements]
-    similar: list[Votes]
 
     @property
     def found(self) -> dict[str, Bools]:
-        found = dict(self.gathered.found)
+        found = self.gathered.found
         for source, statements in self.said.items():
-            kind = _KIND_OF_SOURCE.get(source, source)
-            found[kind] = found.get(kind, False) | (statements.totals(len(self.zones.anywhere)) > 0)
+            kind, stated = _KIND_OF_SOURCE.get(source, source), statements.totals(len(self.zones.anywhere))
+            found[kind] = found.get(kind, False) | (stated >= _LEAST_STATED)
         return found
 
 
 class SecondStage:
-    def __init__(self, labelled: Evidence, density: Density, kinds: Collection[str]) -> None:
-        corpus, checked = labelled.corpus, checked_users(labelled)
-        self._density, self._stated, self._reposted = density, Stated(labelled, kinds), reposted(corpus)
-        self._has_no_place = corpus.profile_kind == PlaceKind.NONE
-        self._share_from_profiles = 1 - len(checked) / max(len(labelled.training), 1)
-        self._coverage = coverage(labelled)
+    def __init__(self, labels: Labels, expected: LabelSums, stated: Stated, is_rich: bool) -> None:
+        self._labels, self._expected, self._stated = labels, expected, stated
+        self._corpus, self._concentration = labels.clues.corpus, expected.concentration()
+        self._share_from_profiles = 1 - np.count_nonzero(labels.is_checked) / max(len(labels.users), 1)
+        self._share_from_profiles *= _SPREAD_IN_A_RICH_STUDY if is_rich else 1
+        self._locations = WordsOf(stated.descriptions.location)
+        self._similar = TownVotes("similar profiles", self._locations, labels.town)
 
-        checked_town, described = only(checked, label_towns(labelled)), self._stated.descriptions
-        self._checked = Density(checked_town)
-        location = WordsOf(described.location.hiding("profile" not in kinds))
-        self._similar = {"similar profiles": TownVotes(location, label_towns(labelled))}
-        if len(checked):
-            bags = {
-                "similar checked profiles": location,
-                "same profile place": values_of(corpus.profile_place * ~corpus.profile_is_point),
-                "similar check-ins": WordsOf(described.check_in.hiding("geotags" not in kinds)),
-            }
-            self._similar |= {name: TownVotes(bag, checked_town) for name, bag in bags.items() if bag.nnz}
-        sample = labelled.sample(checked, _USERS_COUNTED)
-        self._checked_sources = {
-            source: len(np.unique(said.user)) * len(checked) / max(len(sample), 1)
-            for source, said in self._said(sample, self._similar_votes(sample)[0]).items()
-        }
+    def readings(self, users: Ints) -> Statements:
+        """Of a clear statement's namesakes, the one that suits the study: in one of Maine, its Portland."""
+        said = self._stated.in_profiles_with_namesakes(users)
+        fit = said.there(self._expected.around(said.town, users[said.user])) / said.share_of_people()
+        return said.likeliest(said.confidence * fit**NAMESAKE_EXPONENT)
 
     def joined(self, gathered: Gathered, first: Zones) -> Joined:
-        users = gathered.examples.users
-        similar = self._similar_votes(users)
-        said = self._said(users, similar[0])
-        chosen = choose_candidates(similar, _SIMILAR_TOWNS)
-        suggested = [(chosen.user, chosen.towns), *(each.suggested() for each in said.values())]
-        zones = before = self._widened(
-            users, spread_out(first, np.full(len(users), self._share_from_profiles, np.float32)), suggested
-        )
+        users, said = gathered.users, self._said(gathered.users)
+        zones = spread_out(first, np.full(len(users), self._share_from_profiles, np.float32))
+        zones = before = self._widened(users, zones, [each.suggested() for each in said.values()])
         for source, statements in said.items():
-            zones = believed(zones, statements, TRUTHFUL[source], self._density)
-        return Joined(gathered, before, zones, said, similar)
+            zones = believed(zones, statements, TRUTHFUL[source], self._concentration)
+        return Joined(gathered, before, zones, said)
 
     def examples(self, joined: Joined) -> Examples:
-        users, candidates = joined.gathered.examples.users, joined.zones.candidates
-        features = surroundings(candidates, users, self._reposted, self._checked)
+        users, candidates = joined.gathered.users, joined.zones.candidates
+        checked, similar, is_reposted = self._of_checked_users
+        features = surroundings(candidates, users, is_reposted, checked)
         features |= by_reach("first stage", joined.before.within(), _FAINT)
         features |= by_reach("default within", joined.zones.within(), _FAINT)
-        for votes in joined.similar + joined.gathered.word_votes:
+        by_words = [
+            cast for each in joined.gathered.findings for cast in each.votes if len(cast.channels) == 1
+        ]
+        for votes in [
+            each(users, np.ones(len(users), bool)) for each in (self._similar, *similar)
+        ] + by_words:
             features |= votes.features(votes.tally(candidates))
         for source, statements in joined.said.items():
             features |= _statement_features(source, statements, candidates)
         return Examples.of(users, joined.zones, features)
 
-    def coverage(self, joined: Joined) -> Floats:
-        """From 0 to 1, how far each user is like the checked users, in place and in sources of statements."""
-        covered = self._coverage[joined.gathered.examples.users]
-        for source, said in joined.said.items():
-            seen = self._checked_sources[source]
-            covered[said.user] = np.minimum(covered[said.user], seen / (seen + _HALF_COVERING_USERS))
-        return covered
+    @cached_property
+    def _of_checked_users(self) -> tuple[LabelSums, list[TownVotes], Bools]:
+        corpus, town = self._corpus, only(np.flatnonzero(self._labels.is_checked), self._labels.town)
+        bags = {
+            "similar checked profiles": self._locations,
+            "same profile place": values_of(corpus.profile_place * ~corpus.profile_is_point),
+        }
+        similar = [TownVotes(name, bag, town) for name, bag in bags.items() if bag.nnz]
+        return LabelSums.counting(town), similar, reposted(corpus)
 
-    def finished(self, users: Ints, zones: Zones) -> tuple[Zones, Bools, Statements]:
-        """Add what no label can teach: the user's own geotags, and a floor for a clearly named area.
-
-        Also returns who has geotags, and those areas.
-        """
-        geotags = self._stated.in_geotags(users)
-        if len(geotags.user):
-            zones = self._widened(users, zones, [geotags.suggested()])
-        nth = np.arange(len(geotags.user)) - np.searchsorted(geotags.user, geotags.user)
-        for turn in range(_MOST_GEOTAGS):
-            zones = believed(zones, geotags[nth == turn], TRUTHFUL["geotags"], self._density)
-        count = np.bincount(geotags.user, minlength=len(users))
-
-        named = self._stated.in_profiles(users)
-        areas = named[
-            (named.reach != Reach.TOWN) & (named.confidence >= CLEAR_CONFIDENCE) & (count[named.user] < 2)
-        ]
-        within = zones.within(row_of(zones.candidates, areas.user, areas.town))
-        held = np.minimum(within[np.arange(len(within)), areas.reach], LEAST_CHANCE_OF_A_CLEAR_AREA)
-        return moved(zones, areas, (LEAST_CHANCE_OF_A_CLEAR_AREA - held) / (1 - held)), count > 0, areas
-
-    def _similar_votes(self, users: Ints) -> list[Votes]:
-        return [Votes.of_matrix(name, votes(users)) for name, votes in self._similar.items()]
-
-    def _said(self, users: Ints, similar: Votes) -> dict[str, Statements]:
-        """By source, from the weakest to the strongest, which has the last word."""
-        stated = self._stated
-        return {
-            "web address": stated.in_web_addresses(users),
-            "similar profiles": self._like_other_profiles(users, similar),
-            "bio": stated.in_bios(users),
-            "profile": stated.in_profiles_with_namesakes(users),
-            "check-ins": stated.in_check_ins(users),
+    def learn_coverage(self, checked: Ints) -> None:
+        """From the users who train this stage's ranker."""
+        self._coverage, sample = (
+            self._labels.coverage(),
+            self._labels.evidence.sample(checked, _USERS_COUNTED),
+        )
+        self._checked_sources = {
+            source: len(np.unique(said.user)) * len(checked) / len(sample)
+            for source, said in self._said(sample).items()
         }
 
-    def _like_other_profiles(self, users: Ints, votes: Votes) -> Statements:
+    def coverage(self, joined: Joined) -> Floats:
+        """From 0 to 1, how far each user is like the checked users, in place and in sources of statements."""
+        covered = self._coverage[joined.gathered.users]
+        for source, statements in joined.said.items():
+            users = self._checked_sources[source]
+            covered[statements.user] = np.minimum(
+                covered[statements.user], users / (users + _HALF_COVERING_USERS)
+            )
+        return covered
+
+    def with_guesses(self, users: Ints, zones: Zones, guessed: Guessed) -> tuple[Zones, Bools]:
+        """Also gives who has a guess that counts."""
+        said = guessed.of(users)
+        if len(said.user):
+            zones = guessed.weighed(users, said, self._widened(users, zones, [said.suggested()]))
+        return zones, guessed.counts_for(users)
+
+    def finished(self, users: Ints, zones: Zones) -> tuple[Zones, Bools, Statements]:
+        """With the users' own geotags, which no ranker may see, and with each kept where they clearly state.
+
+        Also gives who has geotags, and those statements.
+        """
+        geotags = self._stated.in_geotags(users)
+        clear = np.flatnonzero(self._corpus.states_clearly[users])
+        areas = self.readings(users[clear])
+        kept = Statements.joined(replace(areas, user=clear[areas.user]), self._stated.clearly_in_bios(users))
+        least = np.where(self._corpus.states_clearly[users][kept.user], *LEAST_CHANCE)
+        rows = zones.candidates.rows(kept.user, kept.town)
+        held = np.minimum(kept.there(zones.within(rows)), least)
+        zones = zones.moved(rows, kept.level, (least - held) / (1 - held))
+        if len(geotags.user):
+            zones = self._widened(users, zones, [geotags.suggested()])
+            tagged = believed(zones, geotags, self._stated.trust(geotags), self._concentration)
+            outside = (
+                kept.there(tagged.within(zones.candidates.rows(kept.user, kept.town))) < SHOWN_CONFIDENCE
+            )
+            worth = np.ones(len(users), np.float32)
+            worth[kept.user[outside]] = BESIDE_A_STATEMENT
+            zones = zones.blended(tagged, worth)
+        return zones, geotags.totals(len(users)) >= _LEAST_STATED, kept
+
+    def _said(self, users: Ints) -> dict[str, Statements]:
+        """By source, from the weakest to the strongest, which has the last word."""
+        return {
+            "similar profiles": self._like_other_profiles(users),
+            "bio": self._stated.in_bios(users),
+            "profile": self._stated.in_profiles_with_namesakes(users),
+        }
+
+    def _like_other_profiles(self, users: Ints) -> Statements:
         """What a string means that the geocoder does not know, by the labelled users who share its words."""
-        chosen = choose_candidates([votes], _SIMILAR_TOWNS)
-        confidence = np.minimum(votes.tally(chosen)[0, TALLIES.index("12 miles")], _MOST_SIMILAR_CONFIDENCE)
-        return Statements.of(chosen.user, chosen.towns, Reach.TOWN, confidence)[
-            self._has_no_place[users][chosen.user]
-        ]
+        votes = self._similar(users, self._corpus.profile_kind[users] == PlaceKind.NONE)
+        chosen, support = choose_candidates([votes], [], _SIMILAR_TOWNS)
+        return Statements.of(chosen.user, chosen.towns, TOWN, np.minimum(support, _MOST_SIMILAR_CONFIDENCE))
 
     def _widened(self, users: Ints, zones: Zones, suggested: list[tuple[Ints, Ints]]) -> Zones:
         """The same chances among more candidates, in order of town."""
@@ -177,11 +182,11 @@ class SecondStage:
         keys = np.sort(np.concatenate([user.astype(np.int64) << 32 | towns for user, towns in pairs]))
         keys = keys[np.diff(keys, prepend=-1) > 0]
         candidates = Candidates(np.bincount(keys >> 32, minlength=len(users)), keys & 0xFFFFFFFF)
-        around = self._density.users_around(candidates.towns, users[candidates.user])
-        odds = np.zeros((len(candidates), zones.chance.shape[1]), np.float32)
-        odds[:, : Reach.WIDER] = _FAINT
-        odds[row_of(candidates, old.user, old.towns)] = zones.chance
-        return Zones.of(candidates, around, zones.all_users, odds, zones.anywhere)
+        around = self._expected.around(candidates.towns, users[candidates.user])
+        odds = np.zeros((len(candidates), len(REACHES)), np.float32)
+        odds[:, :WIDER] = _FAINT
+        odds[candidates.rows(old.user, old.towns)] = zones.chance
+        return replace(zones, candidates=candidates, users_around=around).with_odds(odds, zones.anywhere)
 
 
 def _statement_features(source: str, said: Statements, candidates: Candidates) -> Features:

@@ -3,9 +3,8 @@
 import numpy as np
 
 from geoloc.arrays import Floats, Ints
-from geoloc.estimators.hybrid.density import squared_chords
 from geoloc.estimators.hybrid.findings import Findings
-from geoloc.estimators.hybrid.labels import label_towns
+from geoloc.estimators.hybrid.reaches import squared_chords
 from geoloc.estimators.hybrid.ridge import Ridge
 from geoloc.estimators.hybrid.thinning import Subjects
 from geoloc.estimators.hybrid.votes import Candidates, Features, Votes
@@ -15,7 +14,7 @@ from geoloc.places.geometry import miles_to_chord
 
 MIN_WORDS = 80
 """Distinct words, which is about eight posts. Shorter timelines are left to `resemblance`."""
-MIN_WRITERS = 200
+_MIN_WRITERS, _MIN_SHARE = 200, 0.1
 _MOST_WRITERS = 20_000
 _MOST_CLASSES, _CLASS_MILES, _MOST_CENTRES_TRIED = 256, 35, 2000
 _SCALES_MILES = (1, 100, 300, 900)
@@ -25,9 +24,11 @@ _LEAST_VARIANCE = 0.003
 
 
 def long_writers(words: WordCounts, labelled: Evidence) -> Ints:
-    """The training users whose timelines are long."""
-    users = labelled.training
-    return labelled.sample(users[_lengths(words, users) >= MIN_WORDS], _MOST_WRITERS)
+    """The training users whose timelines are long, or none where they are too few to be worth a fit."""
+    lengths = _lengths(words, labelled.training)
+    writers = labelled.training[lengths >= MIN_WORDS]
+    enough = len(writers) >= max(_MIN_WRITERS, _MIN_SHARE * np.count_nonzero(lengths))
+    return labelled.sample(writers, _MOST_WRITERS) if enough else writers[:0]
 
 
 def _lengths(words: WordCounts, users: Ints) -> Ints:
@@ -37,8 +38,8 @@ def _lengths(words: WordCounts, users: Ints) -> Ints:
 class Timelines:
     """Ridge regression to classes of home, each the surroundings of a busy town."""
 
-    def __init__(self, words: WordCounts, labelled: Evidence, writers: Ints) -> None:
-        homes = label_towns(labelled)[writers]
+    def __init__(self, words: WordCounts, label_town: Ints, writers: Ints) -> None:
+        homes = label_town[writers]
         self._words, self._towns = words, _class_towns(homes)
         classes = self._nearest(homes)[0]
         self._ridge = Ridge(words, writers, classes, len(self._towns))

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
-from geoloc.arrays import Floats, Ints, starts_of
-from geoloc.kernels import kernel
+from geoloc.arrays import Bools, Floats, Ints, starts_of
+from geoloc.kernels import kernel, summing_kernel
 from geoloc.places.gazetteer import gazetteer, town_vectors
 from geoloc.places.geometry import miles_to_chord
 
@@ -26,8 +25,8 @@ _FAINT_VOTE = 0.003
 """Added before a logarithm is taken."""
 
 _SHORTLIST = 48
-_APART_CHORD2 = float(miles_to_chord(12) ** 2)
-_HALF_SUPPORT_CHORD2 = float(miles_to_chord(20) ** 2)
+_APART_CHORD2 = np.float32(miles_to_chord(12) ** 2)
+_HALF_SUPPORT_CHORD2 = np.float32(miles_to_chord(20) ** 2)
 _SIZE_EXPONENT = 0.05
 
 
@@ -39,6 +38,8 @@ class Candidates:
         self.starts = starts_of(counts)
         self.user: Ints = np.repeat(np.arange(len(counts)), counts)
         """Each candidate's user, as a position in `counts`."""
+        self.points, self.areas = town_vectors().take(towns, 0), _areas(towns)
+        """Candidates × 3, the unit vector; and × 2, the region and the country."""
 
     def __len__(self) -> int:
         return len(self.towns)
@@ -52,18 +53,33 @@ class Candidates:
         """For each user, over their candidates."""
         return np.bincount(self.user, values, len(self.counts)).astype(float)
 
-    @cached_property
-    def first_of_region(self) -> Ints:
-        """For each candidate, the first of its user's candidates in the same region."""
-        return self._first_of(gazetteer().region)
+    def rows(self, users: Ints, towns: Ints) -> Ints:
+        """The row of each user's town, where each user's candidates are in order of town."""
+        return np.searchsorted(self.user << 32 | self.towns, users.astype(np.int64) << 32 | towns)
 
-    @cached_property
-    def first_of_country(self) -> Ints:
-        return self._first_of(gazetteer().country)
+    def first_in_area(self) -> Bools:
+        """Candidates × 2: whether each is its user's first in its region, and in its country."""
+        return _first_in_area(self.starts, self.areas)
 
-    def _first_of(self, area: Ints) -> Ints:
-        _, first, group = np.unique(self.user << 32 | area[self.towns], True, True)
-        return first[group]
+
+def _areas(towns: Ints) -> Ints:
+    return _areas_of_towns().take(towns, 0)
+
+
+@cache
+def _areas_of_towns() -> Ints:
+    return np.stack([gazetteer().region, gazetteer().country], 1, dtype=np.int32)
+
+
+@kernel
+def _first_in_area(starts: Ints, areas: Ints) -> Bools:
+    first = np.ones(areas.shape, np.bool_)
+    for user in range(len(starts) - 1):
+        for row in range(starts[user], starts[user + 1]):
+            for earlier in range(starts[user], row):
+                for level in range(2):
+                    first[row, level] &= areas[earlier, level] != areas[row, level]
+    return first
 
 
 @dataclass(frozen=True)
@@ -100,13 +116,10 @@ class Votes:
 
     def tally(self, candidates: Candidates) -> Floats:
         """Channels × `TALLIES` × candidates."""
-        places = gazetteer()
-        areas = [
-            np.stack([places.region[towns], places.country[towns]], 1, dtype=np.int32)
-            for towns in (candidates.towns, self.towns)
-        ]
-        asked = candidates.starts, town_vectors().take(candidates.towns, 0), areas[0]
-        return _tally(*asked, self.starts, town_vectors().take(self.towns, 0), areas[1], self.weights)
+        asked = candidates.starts, candidates.points, candidates.areas
+        return _tally(
+            *asked, self.starts, town_vectors().take(self.towns, 0), _areas(self.towns), self.weights
+        )
 
     def features(self, tally: Floats) -> Features:
         """The logarithms of the tallies, of which later channels get a few, and the nearest as shares."""
@@ -160,55 +173,74 @@ def _tally(
     return tallies
 
 
-def choose_candidates(votes: Sequence[Votes], most: int) -> Candidates:
+def choose_candidates(votes: Sequence[Votes], hints: Sequence[Votes], most: int) -> tuple[Candidates, Floats]:
     """Each user's best-supported towns, kept 12 miles apart so that suburbs don't crowd out the rest.
 
-    support(t) = population(t)^0.05 · Σ over votes v of weight(v) / (1 + (miles(t, v) / 20)²)
+    support(t) = population(t)^0.05 · Σ over votes and hints v of weight(v) / (1 + (miles(t, v) / 20)²)
+
+    Also gives each candidate's votes within 12 miles.
     """
-    shape = (len(votes[0].counts), len(gazetteer()))
-    users = np.concatenate([np.repeat(np.arange(shape[0], dtype=np.int32), each.counts) for each in votes])
-    towns = np.concatenate([each.towns for each in votes])
-    summed = sparse.csr_array((np.concatenate([each.weights[:, 0] for each in votes]), (users, towns)), shape)
-    size = ((gazetteer().population[summed.indices] + 1000) ** _SIZE_EXPONENT).astype(np.float32)
-    chosen = _choose(summed.indptr.astype(np.int64), town_vectors()[summed.indices], summed.data, size, most)
-    return Candidates((chosen >= 0).sum(axis=1), summed.indices[chosen[chosen >= 0]])
+    every = [*votes, *hints]
+    offsets = starts_of(np.array([len(each.towns) for each in every]))
+    starts = np.stack([each.starts + offset for each, offset in zip(every, offsets, strict=False)], axis=1)
+    towns = np.concatenate([each.towns for each in every])
+    weights = np.concatenate([each.weights[:, 0] for each in every])
+    chosen, nearby = _choose(starts, len(votes), towns, weights, town_vectors(), _size_factors(), most)
+    return Candidates((chosen >= 0).sum(axis=1), chosen[chosen >= 0]), nearby[chosen >= 0]
 
 
-@kernel
-def _choose(starts: Ints, points: Floats, weights: Floats, size: Floats, most: int) -> Ints:
-    """Users × `most`: the chosen rows, padded with -1."""
-    chosen = np.full((len(starts) - 1, most), -1, np.int64)
-    rows, support = np.empty(_SHORTLIST, np.int64), np.empty(_SHORTLIST, np.float32)
-    chord2 = np.empty((_SHORTLIST, _SHORTLIST), np.float32)
-    for user in range(len(starts) - 1):
-        listed = 0
-        for row in range(starts[user], starts[user + 1]):
+@cache
+def _size_factors() -> Floats:
+    return np.asarray((gazetteer().population.astype(np.float32) + 1000) ** np.float32(_SIZE_EXPONENT))
+
+
+@summing_kernel
+def _choose(
+    starts: Ints, voting: int, towns: Ints, weights: Floats, vectors: Floats, size: Floats, most: int
+) -> tuple[Ints, Floats]:
+    """Users × `most`: the chosen towns, padded with -1, and their votes. The first sources are `voting`."""
+    users = len(starts) - 1
+    chosen, nearby = np.full((users, most), -1, np.int32), np.zeros((users, most), np.float32)
+    sums, met = np.zeros(len(vectors), np.float32), np.empty(len(towns) + 1, np.int32)
+    short, support = np.empty(_SHORTLIST, np.int32), np.empty(_SHORTLIST, np.float32)
+    xs, ys, zs, heavy = np.empty((4, _SHORTLIST), np.float32)
+    for user in range(users):
+        distinct = listed = 0
+        for source in range(starts.shape[1]):
+            for row in range(starts[user, source], starts[user + 1, source]):
+                met[distinct] = towns[row]
+                distinct += (sums[towns[row]] == 0) & (weights[row] > 0)
+                sums[towns[row]] += weights[row]
+        for town in met[:distinct]:
             # An insertion sort that keeps only the heaviest.
-            if listed == _SHORTLIST and weights[row] <= weights[rows[-1]]:
-                continue
-            listed = min(listed + 1, _SHORTLIST)
-            at = listed - 1
-            while at > 0 and weights[rows[at - 1]] < weights[row]:
-                rows[at] = rows[at - 1]
-                at -= 1
-            rows[at] = row
+            weight, sums[town] = sums[town], 0
+            if listed < _SHORTLIST or weight > heavy[-1]:
+                listed = min(listed + 1, _SHORTLIST)
+                at = listed - 1
+                while at > 0 and heavy[at - 1] < weight:
+                    short[at], heavy[at] = short[at - 1], heavy[at - 1]
+                    at -= 1
+                short[at], heavy[at] = town, weight
         for a in range(listed):
-            x, y, z = points[rows[a], 0], points[rows[a], 1], points[rows[a], 2]
+            xs[a], ys[a], zs[a] = vectors[short[a], 0], vectors[short[a], 1], vectors[short[a], 2]
+        for a in range(listed):
             total = np.float32(0)
             for b in range(listed):
-                row = rows[b]
-                chord2[a, b] = (
-                    (points[row, 0] - x) ** 2 + (points[row, 1] - y) ** 2 + (points[row, 2] - z) ** 2
-                )
-                total += weights[row] / (1 + chord2[a, b] / _HALF_SUPPORT_CHORD2)
-            support[a] = total * size[rows[a]]
+                chord2 = (xs[b] - xs[a]) ** 2 + (ys[b] - ys[a]) ** 2 + (zs[b] - zs[a]) ** 2
+                total += heavy[b] * _HALF_SUPPORT_CHORD2 / (_HALF_SUPPORT_CHORD2 + chord2)
+            support[a] = total * size[short[a]]
         for rank in range(min(listed, most)):
             best = 0
             for a in range(listed):
                 best = a if support[a] > support[best] else best
             if support[best] <= 0:
                 break
-            chosen[user, rank] = rows[best]
+            chosen[user, rank], x, y, z = short[best], xs[best], ys[best], zs[best]
             for a in range(listed):
-                support[a] *= chord2[best, a] >= _APART_CHORD2
-    return chosen
+                support[a] *= (xs[a] - x) ** 2 + (ys[a] - y) ** 2 + (zs[a] - z) ** 2 >= _APART_CHORD2
+            for source in range(voting):
+                for row in range(starts[user, source], starts[user + 1, source]):
+                    at = towns[row]
+                    chord2 = (vectors[at, 0] - x) ** 2 + (vectors[at, 1] - y) ** 2 + (vectors[at, 2] - z) ** 2
+                    nearby[user, rank] += weights[row] * (chord2 < _APART_CHORD2)
+    return chosen, nearby

@@ -1,115 +1,97 @@
-"""What a user's posts, bio, language, time zone and hours say, beside the places that they state."""
+"""What a user's posts, bio, language and time zone say, beside the places that they state."""
 
-import unicodedata
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from geoloc.arrays import Bools, Floats, Ints
+from geoloc.arrays import Floats, Ints
 from geoloc.estimators.hybrid.findings import Findings
-from geoloc.estimators.hybrid.labels import label_towns
-from geoloc.estimators.hybrid.place_names import PlaceNames
+from geoloc.estimators.hybrid.reaches import COUNTRY, area_of_towns, hubs
 from geoloc.estimators.hybrid.resemblance import AreaClasses, AreaOdds, TownVotes
 from geoloc.estimators.hybrid.thinning import Subjects
-from geoloc.estimators.hybrid.votes import Candidates, Features, Votes
-from geoloc.features.descriptions import HOURS, Descriptions, Field, on_dial
-from geoloc.features.evidence import Evidence
-from geoloc.features.words import WordCounts
+from geoloc.estimators.hybrid.votes import Candidates, Features
+from geoloc.features.descriptions import Field
+from geoloc.places.countries import share_writing
 from geoloc.places.gazetteer import gazetteer
-from geoloc.schemas.chances import Reach
 
-_WORD_SMOOTHING, _SETTING_SMOOTHING = 20.0, 3.0
+_WORD_SMOOTHING, _SETTING_SMOOTHING = 8.0, 3.0
 """`AreaOdds`' m for one word among many, and for a setting such as the language."""
-_LAST_LATIN = "\u024f"
-MIN_POSTS_FOR_HOURS = 8
-_DEGREES_AN_HOUR = 360 / HOURS
+_IMAGINED_SPEAKERS = 1000
+"""What is known of who speaks a language where counts as so many labelled users."""
+_HOURS, _DEGREES_AN_HOUR = 24, 15
+_WORTH_OF_VOTES = {"words": 0.5, "bio": 1.0}
+"""The words of one post go together, so each says less than it would alone."""
 
 
 class Writing:
     """One kind of evidence that is a bag of words."""
 
-    def __init__(self, kind: str, words: Any, labelled: Evidence, areas: dict[Reach, AreaClasses]) -> None:
-        self._kind, is_prose = kind, kind in ("words", "bio")
-        smoothing = _WORD_SMOOTHING if is_prose else _SETTING_SMOOTHING
-        self._odds = {reach: AreaOdds(words, each, smoothing) for reach, each in areas.items()}
-        self._towns = TownVotes(words, label_towns(labelled)) if is_prose else None
+    def __init__(self, kind: str, odds: dict[int, AreaOdds], towns: TownVotes | None = None) -> None:
+        self._kind, self._odds, self._towns = kind, odds, towns
+
+    @classmethod
+    def of_prose(cls, kind: str, words: Any, label_town: Ints, areas: dict[int, AreaClasses]) -> "Writing":
+        odds = {level: AreaOdds(words, each, _WORD_SMOOTHING) for level, each in areas.items()}
+        return cls(kind, odds, TownVotes(kind, words, label_town))
+
+    @classmethod
+    def of_setting(cls, kind: str, setting: Field, areas: dict[int, AreaClasses]) -> "Writing":
+        values, odds = values_of(setting.row, len(setting.distinct.texts)), {}
+        for level, classes in areas.items():
+            imagined = _speakers(setting.distinct.texts, level, classes) if kind == "language" else None
+            odds[level] = AreaOdds(values, classes, _SETTING_SMOOTHING, imagined)
+        return cls(kind, odds)
 
     def __call__(self, subjects: Subjects) -> list[Findings]:
-        unread = subjects.silent & (self._kind in ("words", "language"))
-        scored = {reach: odds(subjects.users) for reach, odds in self._odds.items()}
-        shared = scored[Reach.COUNTRY][1] * ~unread
+        read = ~(subjects.silent & (self._kind in ("words", "language")))
+        scored = {level: odds(subjects.users, read) for level, odds in self._odds.items()}
+        shared = scored[COUNTRY][1]
         findings = Findings(
             self._kind,
             shared > 0,
-            area_odds={reach: odds * ~unread[:, None] for reach, (odds, _) in scored.items()},
+            area_odds={level: odds for level, (odds, _) in scored.items()},
             describe=lambda candidates: {
                 f"{self._kind}: shared with others": np.log1p(shared)[candidates.user]
             },
         )
         if self._towns:
-            votes = Votes.of_matrix(self._kind, _only(~unread, self._towns(subjects.users)))
+            votes = self._towns(subjects.users, read)
+            votes.weights[:] *= _WORTH_OF_VOTES[self._kind]
             findings.votes, findings.found = [votes], findings.found | (votes.counts > 0)
         return [findings]
 
 
-class NamedPlaces:
-    """The places that users name in their posts."""
-
-    def __init__(self, words: WordCounts, labelled: Evidence) -> None:
-        self.towns_of = PlaceNames(words, labelled.home_town[labelled.training])
-
-    def __call__(self, subjects: Subjects) -> list[Findings]:
-        votes = Votes.of_matrix("place names", _only(~subjects.silent, self.towns_of(subjects.users)))
-        return [Findings("place names", votes.counts > 0, [votes])]
+def _speakers(languages: list[str], level: int, classes: AreaClasses) -> Floats:
+    """Languages × classes: how many imagined users write in each. The empty first stands for the rest."""
+    country = area_of_towns(COUNTRY)[hubs(level)[:, 0]]
+    users = _IMAGINED_SPEAKERS * classes.expected[: len(country)]
+    speakers = np.zeros((len(languages), classes.classes), np.float32)
+    for at, shares in enumerate(map(share_writing, languages)):
+        if shares is not None:
+            speakers[at] = np.bincount(
+                classes.class_of[: len(country)], users * shares[country], classes.classes
+            )
+    speakers[0] = np.maximum(_IMAGINED_SPEAKERS * classes.share - speakers.sum(axis=0), 0)
+    return speakers
 
 
 class Clocks:
-    """How a candidate's solar time fits the profile's offset from UTC, and the hours of the user's posts."""
+    """How a candidate's solar time fits the profile's offset from UTC. Only a ranker can make use of that."""
 
-    def __init__(self, descriptions: Descriptions, kinds: Collection[str]) -> None:
-        self._descriptions, self._kinds = descriptions, kinds
+    def __init__(self, utc_offset_hours: Floats) -> None:
+        self._offset = utc_offset_hours
 
     def __call__(self, subjects: Subjects) -> list[Findings]:
-        offset = self._descriptions.utc_offset_hours[subjects.users]
-        rhythm = self._descriptions.rhythm[subjects.users]
-        has_offset, has_hours = ~np.isnan(offset), (rhythm[:, 0] >= MIN_POSTS_FOR_HOURS) & ~subjects.silent
-        # As if `MIN_POSTS_FOR_HOURS` more posts were spread around the clock.
-        mean_hour = rhythm[:, 1:] / (rhythm[:, :1] + MIN_POSTS_FOR_HOURS) * has_hours[:, None]
+        offset = self._offset[subjects.users]
 
-        def by_offset(candidates: Candidates) -> Features:
-            ahead = (offset[candidates.user] - _solar_hours(candidates) + HOURS / 2) % HOURS - HOURS / 2
-            ahead = np.nan_to_num(ahead)
+        def describe(candidates: Candidates) -> Features:
+            solar = (gazetteer().lon[candidates.towns] / _DEGREES_AN_HOUR).astype(np.float32)
+            ahead = np.nan_to_num((offset[candidates.user] - solar + _HOURS / 2) % _HOURS - _HOURS / 2)
             return {"clock ahead of the sun": np.arcsinh(ahead), "clock off the sun": np.log1p(np.abs(ahead))}
 
-        def by_hours(candidates: Candidates) -> Features:
-            (cos, sin), (turn_cos, turn_sin) = (
-                mean_hour[candidates.user].T,
-                on_dial(_solar_hours(candidates)).T,
-            )
-            return {
-                "posts at midnight": cos * turn_cos - sin * turn_sin,
-                "posts at dawn": sin * turn_cos + cos * turn_sin,
-            }
-
-        findings = (
-            Findings("time zone", has_offset, describe=by_offset),
-            Findings("hours", has_hours, describe=by_hours),
-        )
-        return [each for each in findings if each.kind in self._kinds]
-
-
-def _solar_hours(candidates: Candidates) -> Floats:
-    return np.asarray(gazetteer().lon[candidates.towns] / _DEGREES_AN_HOUR, np.float32)
-
-
-def _only(kept: Bools, matrix: Any) -> Any:
-    """With the other rows emptied."""
-    matrix.data *= np.repeat(kept, np.diff(matrix.indptr))
-    matrix.eliminate_zeros()
-    return matrix
+        return [Findings("time zone", ~np.isnan(offset), describe=describe)]
 
 
 class WordsOf:
@@ -124,19 +106,13 @@ class WordsOf:
         return self._matrix[self._row[users]]
 
 
-def values_of(values: Ints) -> Any:
-    """Users × the values that they have, of which 0 is none."""
-    users = np.flatnonzero(values).astype(np.int32)
-    columns, distinct = pd.factorize(values[users], sort=True)
-    cells = (users, columns.astype(np.int32))
-    return sparse.csr_array((np.ones(len(users), np.uint16), cells), (len(values), len(distinct) + 1))
-
-
-def scripts_of(words: WordCounts) -> Any:
-    """Rows × the scripts of their words, other than Latin."""
-    initials, initial = np.unique(np.array(words.vocabulary, "U1"), return_inverse=True)
-    names = [
-        unicodedata.name(each, "").partition(" ")[0] * (each > _LAST_LATIN) for each in initials.tolist()
-    ]
-    script = np.unique(["", *names], return_inverse=True)[1][1:]
-    return words.matrix @ values_of(script[initial])
+def values_of(values: Ints, width: int | None = None) -> Any:
+    """Users × the values that they have, of which 0 is none. Without a `width`, they are numbered afresh."""
+    columns = values[values != 0]
+    if width is None:
+        columns, distinct = pd.factorize(columns, sort=True)
+        width = len(distinct) + 1
+    starts = np.append(0, np.cumsum(values != 0)).astype(np.int32)
+    return sparse.csr_array(
+        (np.ones(len(columns), np.uint8), columns.astype(np.int32), starts), (len(values), width)
+    )

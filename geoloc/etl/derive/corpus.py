@@ -10,23 +10,17 @@ from geoloc.etl.derive.homes import Homes
 from geoloc.features.evidence import Evidence
 from geoloc.places.gazetteer import gazetteer
 from geoloc.progress import progress
-from geoloc.schemas.corpus import Corpus, PlaceKind
+from geoloc.schemas.corpus import KINDS_OF_PLACE, Corpus
 from geoloc.study import derived
 from geoloc.study.columns import collector_paused
 from geoloc.study.facts import FollowList
 from geoloc.study.file import Study
 
 _ROWS_AT_A_TIME = 1 << 18
-_KINDS = {
-    "none": PlaceKind.NONE,
-    "city": PlaceKind.TOWN,
-    "region": PlaceKind.REGION,
-    "country": PlaceKind.COUNTRY,
-}
 
 
-def derive(study: Study) -> None:
-    """Into empty tables, inside the caller's transaction."""
+def derive(study: Study, places: bool = True) -> None:
+    """Into empty tables, inside the caller's transaction. Without `places`, `user_places` comes later."""
     with progress("Deriving users and homes", 4) as advance:
         with collector_paused():
             handles = Handles(study)
@@ -57,15 +51,17 @@ def derive(study: Study) -> None:
             "homes": int(np.count_nonzero(corpus.home_source)),
         }
         del graph, handles, homes
-    evidence = Evidence(corpus)
     with progress("Storing users"):
         study.save_corpus(corpus)
         derived.store(study, "user_rows", {"user": corpus.keys, "estimable": corpus.estimable})
+    study.settings.needs_places = True
+    if places:
+        refresh_places(study, corpus)
+    if not study.settings.is_temporary:
+        evidence = Evidence(corpus)
         study.append_rows("place_errors", evidence.place_errors.table())
-    refresh_places(study, corpus)
-    study.settings.needs_places = False
-    _store_edges(study, corpus)
-    _store_contacts(study, evidence)
+        _store_edges(study, corpus)
+        _store_contacts(study, evidence)
 
 
 def _spread(graph: Graph, keys: np.ndarray, values: np.ndarray, otherwise: float) -> np.ndarray:
@@ -101,7 +97,7 @@ def _profile_places(
     study.append_rows("geocoded", places.sort_values("text"))
     stating = profiles[profiles["location"] > 0]
     columns = {
-        "kind": (places["kind"].map(_KINDS).to_numpy(np.uint8), 0),
+        "kind": (places["kind"].map(KINDS_OF_PLACE).to_numpy(np.uint8), 0),
         "place": (places["geonames_id"].to_numpy(np.int32, na_value=0), 0),
         "is_point": (places["is_point"].to_numpy(bool), False),
         **{

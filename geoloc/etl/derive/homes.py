@@ -10,7 +10,7 @@ from geoloc.arrays import Bools, Floats, Ints
 from geoloc.etl.derive.graph import Graph
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geometry import LOCAL_MILES, group_medians, median_points, miles_between
-from geoloc.schemas.corpus import Corpus, HomeSource
+from geoloc.schemas.corpus import DAYS_FOR_A_HOME, Corpus, HomeSource
 from geoloc.study import derived
 from geoloc.study.erased import digests
 from geoloc.study.file import Study
@@ -27,9 +27,13 @@ class _Points(NamedTuple):
     user: Ints
     lat: Floats
     lon: Floats
+    day: Ints | None = None
+    """Of a geotag: days since 1970, or `derived.UNDATED`."""
 
     def only(self, rows: Bools | Ints | slice) -> "_Points":
-        return _Points(self.user[rows], self.lat[rows], self.lon[rows])
+        return _Points(
+            self.user[rows], self.lat[rows], self.lon[rows], None if self.day is None else self.day[rows]
+        )
 
     def near_a_town(self) -> Bools:
         if not len(self.user):
@@ -50,7 +54,8 @@ class Homes:
         self._source = np.zeros(count, np.uint8)
         self._lat, self._lon = np.full((2, count), np.nan)
         self._near_home = np.full(count, np.nan, np.float32)
-        self._mover, self.remote = np.zeros((2, count), bool)
+        self._mover, self.remote, self._brief = np.zeros((3, count), bool)
+        self._states_clearly = corpus.states_clearly
 
         geotags = _geotags(study, graph)
         self._geotag_counts = np.bincount(geotags.user, minlength=count)
@@ -75,6 +80,7 @@ class Homes:
             home_lat=self._lat,
             home_lon=self._lon,
             mover=self._mover,
+            brief_home=self._brief,
             geotags_near_home=self._near_home,
             geotag_user=few.user,
             geotag_lat=few.lat,
@@ -83,7 +89,7 @@ class Homes:
         self.corpus = corpus if self.source == "geotags" else corpus.with_profile_homes()
 
     def _clear(self, users: Ints | slice) -> None:
-        self._source[users] = HomeSource.NONE
+        self._source[users], self._brief[users] = HomeSource.NONE, False
         self._lat[users] = self._lon[users] = self._near_home[users] = np.nan
 
     def _place(self, points: _Points, source: HomeSource) -> None:
@@ -98,7 +104,19 @@ class Homes:
         self._source[users], self._lat[users], self._lon[users] = source, middles.lat, middles.lon
         near = np.bincount(groups, miles <= LOCAL_MILES) / np.bincount(groups)
         self._near_home[users] = near if source == HomeSource.GEOTAGS else np.nan
+        self._brief[users] = False
+        if points.day is not None:
+            there = miles <= self._rules.max_spread_miles
+            days = self._days(users, groups[there], points.day[there])
+            self._brief[users] = days < min(DAYS_FOR_A_HOME, self._rules.min_geotags)
         self._clear(users[self._mover[users] | self.remote[users]])
+
+    def _days(self, users: Ints, groups: Ints, day: Ints) -> Ints:
+        """On how many days each user posted. Undated geotags cannot overrule a statement, so they count as
+        one day beside one, and otherwise as a day each."""
+        apart = (day == derived.UNDATED) & ~self._states_clearly[users][groups]
+        distinct = np.unique(groups[~apart] << 32 | day[~apart] - derived.UNDATED) >> 32
+        return np.bincount(np.append(distinct, groups[apart]), minlength=len(users))
 
     def store(self, study: Study) -> None:
         corpus, counts = self.corpus, self._geotag_counts
@@ -125,7 +143,7 @@ class Homes:
 def _geotags(study: Study, graph: Graph) -> _Points:
     """A user's geotags are in the order of a hash of their places, so the order of loading does not show."""
     chunks = [
-        (graph.positions(chunk["user"]).astype(np.int32), chunk["lat"].copy(), chunk["lon"].copy())
+        (graph.positions(chunk["user"]).astype(np.int32), *(chunk[at].copy() for at in ("lat", "lon", "day")))
         for chunk in derived.geotags(study)
     ]
     points = _Points(*map(np.concatenate, zip(*chunks, strict=True)))

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -85,7 +86,7 @@ class HomeColumns:
         self._levels.update(named[placed].idxmax(axis="columns").map(_FINEST_FIRST).value_counts().to_dict())
         self._sources.update(places["source"][placed].value_counts().to_dict())
 
-    def summary(self) -> dict[str, object]:
+    def summary(self) -> dict[str, Any]:
         """`levels` counts each placed author once, at the finest level that they have."""
         return {
             "rows": self.rows,

@@ -9,17 +9,17 @@ from benchmarks.calibration import is_right
 from benchmarks.streams import Stream, error
 from geoloc.api.evidence import read_evidence
 from geoloc.api.opening import open_study
-from geoloc.estimators.hybrid.density import hits
 from geoloc.estimators.hybrid.findings import KINDS
 from geoloc.estimators.hybrid.method import Hybrid
+from geoloc.estimators.hybrid.reaches import NEAR, hits
 from geoloc.estimators.scatter import has_no_single_place
 from geoloc.features import reading
-from geoloc.features.descriptions import Descriptions, Field, on_dial
+from geoloc.features.descriptions import Descriptions, Field
 from geoloc.features.evidence import Evidence
 from geoloc.places.geometry import miles_between
-from geoloc.schemas.chances import Reach
 from tests.estimators.hybrid.made_up import all_evidence, crowd, load
 from tests.estimators.made_up import CHICAGO, DENVER, LONDON, MIAMI, corpus_of, town
+from tests.studies import query
 
 TOKYO, BERLIN = (35.69, 139.69), (52.52, 13.41)
 
@@ -31,12 +31,10 @@ def rich(world_db):
 
 def share_near(evidence, users, estimates):
     near = hits(estimates.towns[:, 0], evidence.home_vectors(users), evidence.home_town[users])
-    return near[:, Reach.NEAR].mean()
+    return near[:, NEAR].mean()
 
 
-@pytest.mark.parametrize(
-    "kinds", [{"contacts", "wider network"}, {"words", "place names"}, {"profile"}], ids=sorted
-)
+@pytest.mark.parametrize("kinds", [{"contacts", "wider network"}, {"words"}, {"profile"}], ids=sorted)
 def test_it_works_with_one_kind_of_evidence(rich, hidden, kinds):
     estimates = Hybrid(set(KINDS) - kinds).fit(rich.hiding(hidden)).predict(hidden)
     answered = estimates.towns[:, 0] >= 0
@@ -50,17 +48,13 @@ def test_it_works_with_one_kind_of_evidence(rich, hidden, kinds):
     np.testing.assert_allclose(totals, answered, atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["language", "time zone", "hours", "web address"])
-def test_a_setting_or_a_habit_alone_tells_countries_apart(kind):
-    count, rng = 1500, np.random.default_rng(0)
+@pytest.mark.parametrize("kind", ["language", "time zone"])
+def test_a_setting_alone_tells_countries_apart(kind):
+    count = 1500
     which, everyone = np.arange(count) % 3, np.arange(count)
     homes = np.array([CHICAGO, TOKYO, BERLIN])[which]
-    noon = 12 - homes[:, 1] / 15 + rng.normal(0, 1, count)
     field = Field.of(count, everyone, np.array(["us", "jp", "de"])[which].tolist())
-    rhythm = np.column_stack([np.full(count, 30), 15 * on_dial(noon)])
-    described = replace(
-        Descriptions.blank(count), language=field, time_zone=field, url_ending=field, rhythm=rhythm
-    )
+    described = replace(Descriptions.blank(count), language=field, time_zone=field)
     evidence = Evidence(corpus_of(count, homes=dict(enumerate(homes))), descriptions=described)
     hidden = everyone[:90]
     estimates = Hybrid(set(KINDS) - {kind}).fit(evidence.hiding(hidden)).predict(hidden)
@@ -86,13 +80,20 @@ def test_listing_users_changes_nobodys_answer(tmp_path):
 @pytest.mark.parametrize("home_source", [None, "profiles"])
 def test_confidence_holds_against_the_simulators_true_homes(world, tmp_path, home_source):
     folder, truth = world
-    geoloc.load(folder, db=tmp_path / "s.db", home_source=home_source, workers=1)
     truth = truth.astype({"user_id": str})
+    geoloc.load(folder, db=tmp_path / "s.db", home_source=home_source, workers=1)
+    if home_source:
+        # With no homes to check them by, the defaults expect real profiles, of which a sixth are wrong.
+        stated = query(
+            tmp_path / "s.db", "SELECT user_id, location FROM users WHERE location NOT NULL ORDER BY 1"
+        )[::8]
+        geoloc.load(
+            db=tmp_path / "s.db", profiles=stated.assign(location=np.roll(stated.location, 1)), workers=1
+        )
     rows = geoloc.predict(tmp_path / "s.db").merge(truth, on="user_id", suffixes=("", "_true"))
     right = miles_between(*(rows[name].to_numpy() for name in ("lat", "lon", "lat_true", "lon_true"))) <= 25
     assert len(rows) > 700
-    # The defaults expect real profiles, which are wrong more often than the simulator's.
-    assert -0.15 < rows.confidence.mean() - right.mean() < 0.04
+    assert -0.1 < rows.confidence.mean() - right.mean() < 0.04
     confident = rows.confidence > rows.confidence.median()
     assert np.sum(~right[confident]) < np.sum(~right[~confident]) / 3
 

@@ -6,9 +6,10 @@ import pytest
 
 import geoloc
 from geoloc.errors import NotEnoughDataError
-from geoloc.estimators.hybrid.labels import with_all_labels
+from geoloc.estimators.hybrid.labels import Labels
 from geoloc.estimators.hybrid.method import Hybrid
 from geoloc.features.evidence import Evidence
+from geoloc.features.own_clues import OwnClues
 from geoloc.schemas.corpus import HomeSource
 from tests.estimators.hybrid.made_up import CITIES, all_evidence, crowd, load, places_of
 from tests.estimators.made_up import corpus_of
@@ -102,9 +103,8 @@ def test_geotags_from_one_place_do_not_overrule_profiles_from_elsewhere(tmp_path
     ],
 )
 def test_every_label_is_learned_from_unless_a_source_is_named(tmp_path, home_source, labels):
-    labelled = with_all_labels(
-        all_evidence(load(tmp_path / "s.db", crowd(40, 0.25), home_source=home_source))
-    )
+    evidence = all_evidence(load(tmp_path / "s.db", crowd(40, 0.25), home_source=home_source))
+    labelled = Labels(evidence, OwnClues(evidence.corpus)).evidence
     assert pd.Series(labelled.corpus.home_source[labelled.training]).value_counts().to_dict() == labels
 
 
