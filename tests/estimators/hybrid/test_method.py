@@ -6,7 +6,6 @@ import pytest
 
 import geoloc
 from benchmarks.calibration import is_right
-from benchmarks.streams import Stream, error
 from geoloc.api.evidence import read_evidence
 from geoloc.api.opening import open_study
 from geoloc.estimators.hybrid.findings import KINDS
@@ -114,17 +113,6 @@ def crawl(tmp_path_factory):
     geoloc.simulate(folder / "dumps", workers=1, **plan)
     geoloc.load(folder / "dumps", db=folder / "s.db", workers=1)
     return folder / "s.db", plan
-
-
-@pytest.mark.parametrize(
-    ("name", "floors"), [("world-2020", (0.595, 0.585)), ("midwest-2017", (0.54, 0.475))]
-)
-def test_the_real_streams_with_and_without_geotags(shared, tmp_path, name, floors):
-    stream = Stream(shared / "data" / name / "posts.jsonl.gz", tmp_path)
-    for share, floor, most_error in zip((1, 0), floors, (0.045, 0.07), strict=True):
-        scores = stream.scores(Hybrid(), share)
-        assert scores["right", "town"].mean() >= floor
-        assert error(scores, "town") <= most_error
 
 
 def test_movers_and_scattered_broadcasters_have_no_single_place():

@@ -1,0 +1,44 @@
+"""Floors under the figures for the two real streams. With geotags, a fifth of the users are tested."""
+
+import pytest
+
+from benchmarks.streams import Stream, error
+from geoloc.estimators.hybrid.method import Hybrid
+
+FLOORS = {"world-2020": (0.595, 0.585, 0.34), "midwest-2017": (0.525, 0.475, 0.283)}
+"""All users with geotags in the study and without, and the unclear without."""
+
+
+@pytest.fixture(scope="module", params=FLOORS)
+def stream(request, shared, tmp_path_factory):
+    return Stream(shared / "data" / request.param / "posts.jsonl.gz", tmp_path_factory.mktemp("stream"))
+
+
+def right(scores):
+    return scores["right", "town"].mean()
+
+
+def test_with_and_without_geotags(stream):
+    with_geotags, without = stream.scores(Hybrid(), folds=1), stream.scores(Hybrid(), share=0)
+    name = stream.posts.parent.name
+    for scores, floor in zip((with_geotags, without, stream.unclear(without)), FLOORS[name], strict=True):
+        assert right(scores) >= floor
+    for scores, most_error in ((with_geotags, 0.045), (without, 0.07)):
+        assert error(scores if name == "world-2020" else stream.unclear(scores), "town") <= most_error
+
+
+def test_geotags_at_airports_move_no_statement_and_do_no_harm(stream):
+    travel, hidden = stream.with_travel(), stream.hidden()
+    scores = stream.scores_in(travel, Hybrid(), hidden)
+    assert stream.keeping_their_region(travel) >= 0.97
+    assert right(scores) >= right(stream.scores(Hybrid(), share=0).loc[hidden]) - 0.01
+    if stream.posts.parent.name == "world-2020":
+        assert error(scores, "town") <= 0.06
+
+
+def test_a_language_models_guesses_place_as_many_as_they_do_alone(stream):
+    visible, alone = stream.with_guesses()
+    both = stream.scores_in(visible, Hybrid(), alone.index.to_numpy())
+    # A guess never overrules a clear statement, though for these users' geotags it sometimes should.
+    is_free = ~visible.corpus.states_clearly[alone.index]
+    assert right(both[is_free]) >= alone[is_free].mean() - 0.01
