@@ -39,8 +39,8 @@ _IN_REGIONS, _IN_COUNTRIES, _UNEXPLAINED = 0.3, 0.7, 0.05
 _REGION_EXPONENT, _COUNTRY_EXPONENT = 0.3, 0.5
 """The odds of a region and of its country come from the same words, so neither counts in full."""
 _FAINTEST_ODDS = np.float32(1e-5)
-_LEAST_NEWS = 0.01
-"""Evidence says something if it moves this much of a user's chance from where the study's users live."""
+_LEAST_NEWS, _LEAST_LIFT = 0.005, 1.05
+"""Evidence says something if it casts so much of a vote, or lifts some areas so far beyond that factor."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,8 @@ class FirstStage:
         )
 
         moved = [
-            np.abs(chance - self._areas[level].share).sum(axis=1) / 2 for level, chance in chances.items()
+            np.maximum(chance - _LEAST_LIFT * self._areas[level].share, 0).sum(axis=1)
+            for level, chance in chances.items()
         ]
         is_news = np.max([*moved, candidates.sums(support)], axis=0) >= _LEAST_NEWS
         lift = {}

@@ -1,4 +1,4 @@
-"""Floors under the figures for the two real streams. With geotags, a fifth of the users are tested."""
+"""Floors under the figures for the two real streams. With geotags, some 5,000 users of each are tested."""
 
 import pytest
 
@@ -19,8 +19,9 @@ def right(scores):
 
 
 def test_with_and_without_geotags(stream):
-    with_geotags, without = stream.scores(Hybrid(), folds=1), stream.scores(Hybrid(), share=0)
     name = stream.posts.parent.name
+    with_geotags = stream.scores(Hybrid(), folds=1 if name == "world-2020" else 4)
+    without = stream.scores(Hybrid(), share=0)
     for scores, floor in zip((with_geotags, without, stream.unclear(without)), FLOORS[name], strict=True):
         assert right(scores) >= floor
     for scores, most_error in ((with_geotags, 0.045), (without, 0.07)):
