@@ -236,7 +236,7 @@ class AreaOdds:
         self._counts = _count(starts, self._row[written], self._label[labelled], len(common), areas.classes)
         if imagined is not None:
             self._counts += imagined[common]
-        exposure = self._counts.sum(axis=0, dtype=float) + areas.classes * areas.share
+        exposure = self._counts.sum(axis=0, dtype=float) + areas.share * _STRAY_USERS
         self._share = exposure / exposure.sum()
         self._unit, self._smoothing = 1 / exposure.sum(), smoothing_users
         pseudo = (smoothing_users * self._share + _STRAY_USERS).astype(np.float32)

@@ -137,11 +137,11 @@ def test_places_in_posts_place_their_authors_unless_everybody_names_them():
     assert "CN" not in set(placed.home_country)
 
 
-def guessed(rows, guesses):
-    return homes(rows, guesses=pd.DataFrame(guesses, columns=["user_id", "place", "confidence"]))
+def guessed(rows, guesses, **options):
+    return homes(rows, **options, guesses=pd.DataFrame(guesses, columns=["user_id", "place", "confidence"]))
 
 
-def test_a_guess_places_at_its_own_level_teaches_and_never_overrules():
+def test_a_guess_places_at_its_own_level_teaches_and_never_overrules(tmp_path):
     unknown = pd.DataFrame(
         {"user_id": [f"u{n}" for n in range(9)], "text": "hello", "bio": [""] * 2 + ["go zorbs"] * 7}
     )
@@ -157,12 +157,14 @@ def test_a_guess_places_at_its_own_level_teaches_and_never_overrules():
         guesses
         + [(f"u{n}", "Boise, ID", 0.9) for n in range(2, 8)]
         + [(f"crowd{n}", "Denver, CO", 0.9) for n in range(1, 200, 5)],
+        db=tmp_path / "s.db",
     )
     assert (placed.home_admin1["u0"], placed.home_country["u1"]) == ("OH", "PE") and placed.home_town[
         ["u0", "u1"]
     ].isna().all()
     assert (placed.home_admin1["maine"], placed.home_town["crowd0"]) == ("ME", "Chicago")
-    assert placed.home_town["u2"] == "Boise" and placed.home_admin1["u8"] == "ID"
+    assert placed.home_town["u2"] == "Boise"
+    assert query(tmp_path / "s.db", "SELECT name FROM estimates WHERE user_id = 'u8'").name[0] == "Boise"
 
 
 def test_a_guesser_who_is_wrong_about_known_users_is_passed_over():
