@@ -112,8 +112,8 @@ def _blocks(stream: Stream, encoding: str | None, member: str, layers: int, shar
     is_tar = head[257:262] == b"ustar" and b"\0" in head[:257]
     compression = None if is_tar else compression_of(head)
     small = BLOCK_BYTES * (4 if compression in _SLOW_COMPRESSION else 1)
-    if share and len(stream.peek(small + 1)) <= small and not stream.damage:
-        yield Block(member, 0, _data(stream, stream.parts(small)), "unopened", layers=layers)
+    if share and _is_within(stream, small):
+        yield Block(member, 0, _data(stream, 0, stream.skip(small)), "unopened", layers=layers)
     elif compression:
         yield from read_blocks(inflated(stream, compression), encoding, member, layers + 1, share=share)
     elif is_tar:
@@ -130,6 +130,12 @@ def _blocks(stream: Stream, encoding: str | None, member: str, layers: int, shar
         yield from _text_blocks(unwrapped(as_utf8(stream, encoding)), member)
 
 
+def _is_within(stream: Stream, size: int) -> bool:
+    if stream.file:
+        return Path(stream.file.name).stat().st_size <= size
+    return len(stream.peek(size + 1)) <= size and not stream.damage
+
+
 @contextmanager
 def _seekable(stream: Stream) -> Iterator[IO[bytes]]:
     """For a format that has its directory at the end."""
@@ -141,10 +147,9 @@ def _seekable(stream: Stream) -> Iterator[IO[bytes]]:
         yield stream.file or copy
 
 
-def _data(stream: Stream, parts: list[memoryview]) -> bytes | Span:
-    """What was last read, or where it lies."""
-    size = sum(map(len, parts))
-    return Span(stream.file.name, stream.position - size, size) if stream.file else b"".join(parts)
+def _data(stream: Stream, start: int, parts: list[memoryview]) -> bytes | Span:
+    """What was passed since `start`, or where it lies."""
+    return Span(stream.file.name, start, stream.position - start) if stream.file else b"".join(parts)
 
 
 def arrow_blocks(parts: Iterable[tuple[bytes, bytes]], member: str = "") -> Iterator[Block]:
@@ -167,9 +172,10 @@ def _text_blocks(stream: Stream, member: str) -> Iterator[Block]:
     elif len(head) == HEAD_BYTES:
         head = head[: head.rfind(b"\n") + 1]
     for number in count():
-        if not (parts := stream.parts(BLOCK_BYTES)):
+        if not stream.peek(1):
             return
-        yield Block(member, number, _data(stream, parts + _rest_of_row(stream)), "delimited", head)
+        start, parts = stream.position, stream.skip(BLOCK_BYTES) + _rest_of_row(stream)
+        yield Block(member, number, _data(stream, start, parts), "delimited", head)
 
 
 def _rest_of_row(stream: Stream) -> list[memoryview]:
@@ -201,8 +207,9 @@ def _json_blocks(stream: Stream, member: str, head: bytes) -> Iterator[Block]:
             stream = Stream(value + b"\n" for value in values(text))
     del head
     for number in count():
-        if not (parts := stream.parts(BLOCK_BYTES - 1)):
+        if not stream.peek(1):
             return
+        start, parts = stream.position, stream.skip(BLOCK_BYTES - 1)
         length = 0  # Of the rest of the last line.
         while length < MAX_SKIPPED_BYTES and (ahead := stream.peek(CHUNK_BYTES)):
             rest = stream.parts(ahead.find(b"\n") + 1 or CHUNK_BYTES)
@@ -211,9 +218,10 @@ def _json_blocks(stream: Stream, member: str, head: bytes) -> Iterator[Block]:
             if b"\n" in ahead:
                 break
         if length < MAX_LINE_BYTES - BLOCK_BYTES:
-            yield Block(member, number, _data(stream, parts))
+            yield Block(member, number, _data(stream, start, parts))
         else:
-            sound, line_feed, _ = b"".join(parts).rpartition(b"\n")
+            data = Span(stream.file.name, start, BLOCK_BYTES - 1) if stream.file else b"".join(parts)
+            sound, line_feed, _ = Block(member, number, data).read().rpartition(b"\n")
             yield Block(member, number, sound + line_feed + TOO_LONG + b"\n")
         if length >= MAX_SKIPPED_BYTES:
             raise Refusal(f"has a line longer than {MAX_SKIPPED_BYTES >> 30} GB, so no more of it was read")

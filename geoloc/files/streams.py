@@ -63,6 +63,14 @@ class Stream(io.RawIOBase):
             size -= len(part)
         return parts
 
+    def skip(self, size: int) -> list[memoryview]:
+        """As `parts`, but those of a `file` are left unread."""
+        if not self.file:
+            return self.parts(size)
+        self.position = self.file.seek(min(self.position + size, self.file.seek(0, io.SEEK_END)))
+        self._chunks, self._waiting, self._put_back = _chunks_of(self.file), memoryview(b""), []
+        return []
+
     def read(self, size: int = -1) -> bytes:
         return b"".join(self.parts(size if size >= 0 else sys.maxsize))
 
@@ -83,6 +91,10 @@ class Stream(io.RawIOBase):
         head = self.read(size)
         self.unread(head)
         return head
+
+
+def _chunks_of(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(file.read, CHUNK_BYTES), b"")
 
 
 def describe(error: Exception) -> str:
@@ -161,7 +173,7 @@ def open_file(path: str | Path) -> Iterator[Stream]:
         raise InputError(f"Cannot read {name_of(path)}: {str(error.strerror).lower()}.") from error
     with opened as file:
         is_regular = str(path) != "-" and Path(path).is_file()
-        yield Stream(iter(partial(file.read, CHUNK_BYTES), b""), file if is_regular else None)
+        yield Stream(_chunks_of(file), file if is_regular else None)
 
 
 @contextmanager

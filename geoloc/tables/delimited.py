@@ -42,9 +42,10 @@ def first_lines(head: bytes, count: int) -> list[bytes]:
 def read_rows(data: bytes, dialect: Dialect, skipped: int = 0) -> Chunk:
     """Whole rows of UTF-8, which come after so many `skipped` lines. Cells are text, exactly as written."""
     data = data.replace(b"\0", b"")  # SQLite and pandas both cut a text short at one.
-    body = data.rstrip(b"\r\n")
-    empty_at_end = max(0, data.count(b"\n", len(body)) - bool(body))
-    chunk = _by_arrow(body, dialect) or _chunk(_lines(body.decode(), dialect), dialect)
+    if not (chunk := _by_arrow(data, dialect)):
+        body = data.rstrip(b"\r\n")
+        chunk = _chunk(_lines(body.decode(), dialect), dialect)
+        chunk.lines += max(0, data.count(b"\n", len(body)) - bool(body))
     if len(dialect.header) > 1:  # Files that were joined end to end repeat their header.
         is_header = np.ones(len(chunk.cells), bool)
         for name, cells in reversed(list(zip(dialect.header, chunk.cells.columns, strict=True))):
@@ -53,7 +54,7 @@ def read_rows(data: bytes, dialect: Dialect, skipped: int = 0) -> Chunk:
         if is_header.any():
             chunk.cells, chunk.numbers = chunk.cells.filter(~is_header), chunk.numbers[~is_header]
     faults = {skipped + line: fault for line, fault in chunk.faults.items()}
-    return Chunk(chunk.cells, skipped + chunk.numbers, skipped + chunk.lines + empty_at_end, faults)
+    return Chunk(chunk.cells, skipped + chunk.numbers, skipped + chunk.lines, faults)
 
 
 def _row_ends(data: bytes, separators: str, *, may_be_open: bool = False) -> Ints | None:
@@ -80,7 +81,11 @@ def _by_arrow(data: bytes, dialect: Dialect) -> Chunk | None:
     is_aligned = separator == " " and any(gap in data for gap in (b"  ", b"\t", b" \n", b"\n "))
     if not (data and separator) or has_comments or is_aligned or (ends := _row_ends(data, separator)) is None:
         return None
-    if separator == "\t" and len(ends) <= data.count(b"\n") and _are_rows(data.decode().split("\n"), dialect):
+    if (
+        separator == "\t"
+        and len(ends) < data.count(b"\n") + (data[-1] != _LINE_FEED)
+        and _are_rows(data.decode().split("\n"), dialect)
+    ):
         return None
     lengths = np.diff(ends, prepend=-1) - 1
     is_empty = (lengths == 0) | ((lengths == 1) & (np.frombuffer(data, np.uint8)[ends - 1] == _RETURN))
@@ -95,8 +100,10 @@ def _by_arrow(data: bytes, dialect: Dialect) -> Chunk | None:
     data, returns = _LONE_RETURN.subn(b"\0", data) if b"\r" in data else (data, 0)
     try:
         cells = pyarrow.csv.read_csv(
-            pa.py_buffer(data + b"\n"),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=max(1 << 20, 2 * int(lengths.max())), column_names=names
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside
             ),
@@ -106,7 +113,7 @@ def _by_arrow(data: bytes, dialect: Dialect) -> Chunk | None:
                 null_values=[""],
                 strings_can_be_null=True,
             ),
-        )
+        ).combine_chunks()
     except pa.ArrowInvalid:
         return None
     if len(cells) + len(bad) != len(numbers):  # Arrow has seen other line ends.

@@ -5,6 +5,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
@@ -89,9 +90,11 @@ def _sound(chunk: Chunk) -> pa.Table:
 def _utf8(data: bytes) -> bytes:
     """In UTF-8, a few damaged characters stand among many sound ones. Other encodings give no sound ones."""
     data = data.removeprefix(codecs.BOM_UTF8)
-    if data.isascii() or not _UNDECODED.search(text := data.decode(errors="surrogateescape")):
+    with suppress(pa.ArrowInvalid):
+        offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
+        pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data)).validate(full=True)
         return data
-    foreign = [line for line in text.split("\n") if not line.isascii()]
+    foreign = [line for line in data.decode(errors="surrogateescape").split("\n") if not line.isascii()]
     if 2 * sum(bool(_UNDECODED.search(line)) for line in foreign) > len(foreign):
         raise Refusal(f"is not UTF-8 text, so {streams.ENCODING_ADVICE}")
     return data.decode(errors="replace").encode()
