@@ -21,6 +21,7 @@ from geoloc.pseudonyms import pseudonym_key
 from geoloc.reporting.rows.advice import what_would_help
 from geoloc.reporting.rows.homes import RUNS_AS_A_FORMULA, HomeColumns, all_columns
 from geoloc.reporting.rows.identifiers import Pseudonymiser
+from geoloc.study.columns import collector_paused
 from geoloc.study.file import Study, open_study
 from geoloc.study.inputs import refuse_to_overwrite
 from geoloc.study.ledger import rejections_by_reason
@@ -93,7 +94,7 @@ def locate(
         except NotEnoughDataError as missing:
             if ledger.attrs["totals"]["users"]:
                 log.warning(f"Nobody could be estimated. {missing}")
-        with open_study(path) as study:
+        with open_study(path) as study, collector_paused():
             rows = OwnRows(study, found, ledger["input"].tail(len(found)).tolist())
             homes = HomeColumns(study, all_columns(rows.headers))
             with_ids = ((cells, _ids(study, users)) for cells, users in rows)

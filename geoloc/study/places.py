@@ -1,12 +1,12 @@
 """Storing what `predict` said of each user, and the answers behind the `user_places` view."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from geoloc.arrays import Ints
-from geoloc.schemas.user_places import CONFIDENCE_DIGITS, LEVELS
+from geoloc.schemas.user_places import CONFIDENCE_DIGITS, LEVELS, SHOWN_CONFIDENCE
 from geoloc.study.columns import AMONG, array_chunks, as_list, insert_columns, read_array
 from geoloc.study.file import Study
 
@@ -125,13 +125,40 @@ def read_place_keys(study: Study) -> np.ndarray:
 
 def user_place_table(study: Study, keys: Ints) -> "pd.DataFrame":
     """A row for each key, with the columns of `user_places` but `user_id`, empty for no place."""
+    return place_finder(study)(keys)
+
+
+def place_finder(study: Study) -> Callable[[Ints], "pd.DataFrame"]:
+    """`user_place_table`, for many calls."""
     import pandas as pd
 
-    cursor = study.connection.execute(
-        f"SELECT * FROM shown_places WHERE user {AMONG} AND {_NAMES_A_PLACE}",
-        (as_list(np.unique(keys)),),
+    cursor = study.connection.execute(f"SELECT user, source, place, {', '.join(LEVELS)} FROM place_rows")
+    rows = read_array(cursor, "i8,u1,i8" + ",i2" * len(LEVELS))
+    # The view is slow, so it is asked for one of each group of users who differ only in their confidences.
+    groups = rows["place"] << 8 | rows["source"]
+    for level in LEVELS:
+        groups = groups << 1 | (rows[level] >= 0) & (rows[level] < SHOWN_CONFIDENCE * _CONFIDENCE_STEPS)
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    query = f"SELECT * FROM shown_places WHERE user {AMONG} AND {_NAMES_A_PLACE}"
+    cursor = study.connection.execute(query, [as_list(rows["user"][first])])
+    shown = pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description]).set_index(
+        "user"
     )
-    names = [column[0] for column in cursor.description]
-    table = pd.DataFrame(cursor.fetchall(), columns=names).set_index("user")
-    table = table.astype({name: _NUMBERS.get(name, "str") for name in table})
-    return table.reindex(np.asarray(keys)).reset_index(drop=True)
+    shown = shown.astype({name: _NUMBERS.get(name, "str") for name in shown})
+    users, shown_as = (
+        pd.Index(rows["user"]),
+        np.append(shown.index.get_indexer(rows["user"][first])[group], -1),
+    )
+    shown = shown.reset_index(drop=True)
+
+    def places_of(keys: Ints) -> pd.DataFrame:
+        at = users.get_indexer(keys)
+        table, is_placed = shown.reindex(shown_as[at]).reset_index(drop=True), shown_as[at] >= 0
+        for level in LEVELS:
+            steps = rows[level][at[is_placed]]
+            table.loc[is_placed, f"{level}_confidence"] = np.where(
+                steps < 0, np.nan, steps / _CONFIDENCE_STEPS
+            )
+        return table
+
+    return places_of

@@ -1,6 +1,8 @@
 """The parts of a table as CSV, TSV, JSON lines or Parquet."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,20 +13,26 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from geoloc.arrays import Bools
 from geoloc.files.typed import as_array, as_table
+from geoloc.parallel import Pool
 from geoloc.tables.columns import distinct
-from geoloc.tables.values import Text, matches, spelled
+from geoloc.tables.values import Text, matches, spelled, to_mask
 
+_THREADS = 2
 _PLAIN_NUMBER = r"^-\d+(\.\d+)?([eE][-+]?\d+)?$"
 """It runs nothing, and as an id or a longitude it must stay as it is."""
 
 
 def as_lines(frames: Iterable[pd.DataFrame], format: str, formula: str) -> Iterator[bytes]:
+    """Threads render some parts while the next is made."""
     separator = "\t" if format == "tsv" else ","
-    for number, frame in enumerate(frames):
-        if format != "jsonl" and not number:
-            yield _delimited(pd.DataFrame([list(map(str, frame.columns))], dtype="str"), separator, formula)
-        yield _json_lines(frame) if format == "jsonl" else _delimited(frame, separator, formula)
+    render = _json_lines if format == "jsonl" else partial(_delimited, separator=separator, formula=formula)
+    with ThreadPoolExecutor(_THREADS) as threads:
+        for number, (frame, lines) in enumerate(Pool(threads.submit, 1, local=True).in_order(render, frames)):
+            if format != "jsonl" and not number:
+                yield render(pd.DataFrame([list(map(str, frame.columns))], dtype="str"))
+            yield lines
 
 
 def _json_lines(frame: pd.DataFrame) -> bytes:
@@ -50,28 +58,32 @@ def _delimited(frame: pd.DataFrame, separator: str, formula: str) -> bytes:
 
 
 def _cells(cells: pd.Series, separator: str, formula: str) -> Text:
-    """As pandas spells them."""
+    """As pandas spells them. Most columns need no change, which is quick to see."""
     if cells.dtype.kind in "iuf":
-        text = spelled(as_array(cells).cast(pa.string()))
-        return (
-            _changed(text, r"^-?\d+$", lambda whole: _joined("", whole, ".0"))
-            if cells.dtype.kind == "f"
-            else text
+        text = spelled((numbers := as_array(cells)).cast(pa.string()))
+        is_whole = cells.dtype.kind == "f" and to_mask(pc.equal(numbers, pc.floor(numbers)))
+        return _changed(
+            text, is_whole, lambda whole: pc.replace_substring_regex(whole, r"^(-?\d+)$", r"\1.0")
         )
     text = spelled(cells.astype("str") if cells.dtype.kind in "bM" else cells)
-    text = _changed(
-        text,
-        f"^(?:{formula})",
-        lambda risky: pc.if_else(matches(risky, _PLAIN_NUMBER), risky, _joined("", "'", risky)),
-    )
+    if text.null_count == len(text):
+        return text
+    if not pc.all(pc.ascii_is_alnum(pc.utf8_slice_codeunits(text, 0, 1))).as_py():
+        risky = matches(text, f"^(?:{formula})")
+        text = _changed(
+            text, risky, lambda each: pc.if_else(matches(each, _PLAIN_NUMBER), each, _joined("", "'", each))
+        )
+    signs, written = f'"\n\r{separator}', text.buffers()[2].to_pybytes()
+    needs_quotes = any(sign in written for sign in signs.encode()) and matches(text, f"[{signs}]")
     return _changed(
-        text, f'["\n\r{separator}]', lambda raw: _joined("", '"', pc.replace_substring(raw, '"', '""'), '"')
+        text, needs_quotes, lambda each: _joined("", '"', pc.replace_substring(each, '"', '""'), '"')
     )
 
 
-def _changed(text: Text, pattern: str, change: Callable[[Text], Text]) -> Text:
-    chosen = matches(text, pattern) if text.null_count < len(text) else np.zeros(0, bool)
-    return pc.replace_with_mask(text, pa.array(chosen), change(text.filter(chosen))) if chosen.any() else text
+def _changed(text: Text, chosen: Bools | bool, change: Callable[[Text], Text]) -> Text:
+    return (
+        pc.replace_with_mask(text, pa.array(chosen), change(text.filter(chosen))) if np.any(chosen) else text
+    )
 
 
 def _joined(separator: str, *texts: Text | str) -> Text:

@@ -11,7 +11,7 @@ import pandas as pd
 from geoloc.arrays import Ints
 from geoloc.study.file import Study
 from geoloc.study.ids import NOBODY
-from geoloc.study.places import user_place_table
+from geoloc.study.places import place_finder
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +48,8 @@ class HomeColumns:
     """Gives every part of the rows the same columns: all the inputs' own, and then those of `user_places`."""
 
     def __init__(self, study: Study, own_columns: Sequence[str]) -> None:
-        self._study, self._own = study, list(own_columns)
-        added = user_place_table(study, np.empty(0, np.int64)).add_prefix(PREFIX).columns
+        self._places_of, self._own = place_finder(study), list(own_columns)
+        added = self._places_of(np.empty(0, np.int64)).add_prefix(PREFIX).columns
         self._renamed = {name: f"input_{name}" for name in added if name in self._own}
         if self._renamed:
             name, new = next(iter(self._renamed.items()))
@@ -60,9 +60,9 @@ class HomeColumns:
 
     def add(self, cells: pd.DataFrame, users: Ints) -> pd.DataFrame:
         """`users` has the key of each row's author."""
-        codes, keys = pd.factorize(users)
-        places = user_place_table(self._study, keys)
-        self._count(places[[key not in self._authors for key in keys.tolist()]] if len(keys) else places)
+        places = self._places_of(users)
+        keys, first = np.unique(users, return_index=True)
+        self._count(places.take(first[np.array([key not in self._authors for key in keys.tolist()], bool)]))
         self._authors.update(keys.tolist())
         self.rows += len(cells)
         if list(cells.columns) != self._own:
@@ -72,7 +72,7 @@ class HomeColumns:
                 cells.iloc[:, position[each]] if each in position else empty for each in _numbered(self._own)
             ]
             cells = pd.concat(columns, axis="columns").set_axis(self._own, axis="columns")
-        homes = places.add_prefix(PREFIX).reindex(codes).set_axis(cells.index)
+        homes = places.add_prefix(PREFIX).set_axis(cells.index)
         return pd.concat([cells.rename(columns=self._renamed), homes], axis="columns")
 
     def at_least_a_header(self, parts: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
