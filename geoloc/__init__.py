@@ -8,6 +8,7 @@
 There is one function for each command. Each is imported on first use, so `import geoloc` is instant.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -68,6 +69,12 @@ _CLASSES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'geoloc' has no attribute {name!r}")
+    loaded = getattr(sys.modules.get("pandas"), "__version__", "3")
+    if int(loaded.partition(".")[0]) < 3:
+        raise GeolocError(
+            f"geoloc needs pandas 3, and this session has loaded {loaded}: restart the notebook's kernel (on "
+            "Colab, Runtime > Restart session) and run the cells again."
+        )
     return getattr(import_module(f"geoloc.{_CLASSES.get(name, f'api.{name}')}"), name)
 
 

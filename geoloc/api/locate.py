@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,12 @@ import pandas as pd
 from geoloc.api.load import Tables, listed, load
 from geoloc.api.predict import place_everyone
 from geoloc.arrays import Ints
-from geoloc.errors import NotEnoughDataError, UsageError
+from geoloc.errors import InputError, NotEnoughDataError, UsageError
 from geoloc.etl.batch import FILTERED
 from geoloc.etl.rows import OwnRows
-from geoloc.files.inputs import find_inputs
+from geoloc.files.blocks import HEAD_BYTES
+from geoloc.files.inputs import Input, find_inputs
+from geoloc.files.streams import open_bytes
 from geoloc.files.temporary import temporary_folder
 from geoloc.pseudonyms import pseudonym_key
 from geoloc.reporting.rows.advice import what_would_help
@@ -66,7 +68,7 @@ def locate(
     named = [one for each in inputs for one in listed(each)]
     if not named:
         raise UsageError("Name the table or the dumps whose rows should come back.")
-    found = find_inputs(named, None if db is None else Path(db))
+    found = _without_own_output(find_inputs(named, None if db is None else Path(db)))
     if pipe := next((each for each in found if each.is_pipe), None):
         raise UsageError(f"`locate` reads each input twice, so save {pipe.name} as a file first.")
     contents = [each.content for each in found]
@@ -127,6 +129,27 @@ def locate(
     }
     table.attrs = {"summary": summary, "tables": ledger.attrs["tables"]}
     return table
+
+
+def _without_own_output(found: list[Input]) -> list[Input]:
+    """Located rows that lie in a folder beside other inputs would come back twice."""
+    own = [
+        each for each in found if each.file and Path(str(each.argument)).is_dir() and _is_located(each.file)
+    ]
+    if len(own) == len(found):
+        return found
+    for each in own:
+        log.warning(f"{each.name} is passed over, because `locate` wrote it.")
+    return [each for each in found if each not in own]
+
+
+def _is_located(file: Path) -> bool:
+    """By a column's name, which Parquet has at its end."""
+    with suppress(InputError), open_bytes(file) as stream:
+        if file.suffix.lower() == ".parquet":
+            stream.skip(max(0, file.stat().st_size - HEAD_BYTES))
+        return b"home_town_confidence" in stream.read(HEAD_BYTES)
+    return False
 
 
 def _ids(study: Study, users: Ints) -> pd.Series:

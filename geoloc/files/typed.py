@@ -6,9 +6,12 @@ Arrow and pandas are imported where they are used, because a worker that reads J
 import codecs
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import product
+from string import ascii_uppercase
 from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
@@ -27,6 +30,9 @@ HEAD_ROWS = 200
 MAX_WORKBOOK_BYTES = 4 << 30
 """Unpacked. A sheet has to be read whole."""
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_POSITION = re.compile(rb' r="([A-Z]{0,3})(\d+)"')
+"""Of a cell or a row."""
+_FAR_ROWS, _FAR_COLUMN = 10_000, re.compile(rb' r="[A-Z]{3}\d')
 _LARGEST_EXACT_NUMBER = 10**15
 """A spreadsheet keeps 15 digits."""
 _as_json = msgspec.json.Encoder(
@@ -51,14 +57,46 @@ def sheets(file: IO[bytes]) -> Members:
     """Each visible sheet that is not empty, as CSV, to be read like any other."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
+    file = _without_gaps(file) if zipfile.is_zipfile(file) else file
     file.seek(0)
     workbook = CalamineWorkbook.from_filelike(file)
     for sheet in workbook.sheets_metadata:
         if sheet.visible == SheetVisibleEnum.Visible:
             cells, text = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False), io.StringIO()
             if cells.height:
-                csv.writer(text, lineterminator="\n").writerows(map(_shown, row) for row in cells.iter_rows())
+                rows = (map(_shown, row) if row.count("") < len(row) else () for row in cells.iter_rows())
+                csv.writer(text, lineterminator="\n").writerows(rows)
                 yield sheet.name, Stream([codecs.BOM_UTF8, text.getvalue().encode()])
+
+
+def _without_gaps(file: IO[bytes]) -> IO[bytes]:
+    """A sheet is held as one rectangle, which a stray cell in a far corner would make gigabytes large."""
+    with zipfile.ZipFile(file) as parts:
+        names = (name for name in parts.namelist() if name.startswith("xl/worksheets/"))
+        if not (sparse := {name: xml for name in names if _is_sparse(xml := parts.read(name))}):
+            return file
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as closed:
+            for name in parts.namelist():
+                closed.writestr(name, _renumbered(sparse[name]) if name in sparse else parts.read(name))
+    return copy
+
+
+def _is_sparse(xml: bytes) -> bool:
+    last = _POSITION.search(xml, xml.rfind(b"row ") + 1)
+    has_far_row = last is not None and int(last[2]) > 2 * xml.count(b"row ") + _FAR_ROWS
+    return has_far_row or _FAR_COLUMN.search(xml) is not None
+
+
+def _renumbered(xml: bytes) -> bytes:
+    """Without its empty rows and columns."""
+    letters, numbers = (
+        sorted(set(each), key=lambda name: (len(name), name))
+        for each in zip(*_POSITION.findall(xml), strict=True)
+    )
+    names = (bytes(name) for length in range(4) for name in product(ascii_uppercase.encode(), repeat=length))
+    columns = dict(zip(dict.fromkeys([b"", *letters]), names, strict=False))
+    rows = {number: at for at, number in enumerate(numbers, 1)}
+    return _POSITION.sub(lambda cell: b' r="%b%d"' % (columns[cell[1]], rows[cell[2]]), xml)
 
 
 def _shown(cell: Any) -> Any:

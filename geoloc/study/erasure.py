@@ -9,7 +9,7 @@ from geoloc.arrays import Bools, Ints
 from geoloc.study.aliases import named_by_handles
 from geoloc.study.columns import AMONG, as_list, column_chunks, insert_columns, read_array
 from geoloc.study.erased import NEVER, Erased, digests, times_of
-from geoloc.study.facts import FOREVER, POST_LINK, Notice, OptOut
+from geoloc.study.facts import FOREVER, POST_LINK, TIE, Notice, OptOut
 from geoloc.study.file import Study
 from geoloc.study.ids import NOBODY, handle_key
 from geoloc.study.merging import drop_ties, notices, restore_spare_posts
@@ -58,6 +58,7 @@ def erase(study: Study, keys: Ints, up_to: Ints) -> None:
     # A line too broken to load is too broken to tell whose it is.
     connection.execute("UPDATE rejections SET text = NULL WHERE text NOT NULL")
     if connection.total_changes > before:
+        _drop_unused_names(study)
         study.settings.needs_vacuum = True
     _remember(study, keys, up_to)
     _mask_paths(study)
@@ -113,6 +114,21 @@ def _disown_rows(study: Study, keys: Ints) -> None:
             users[theirs], hashes[theirs] = NOBODY, 0
             update = "UPDATE blocks SET row_users = ?, row_hashes = ? WHERE rowid = ?"
             study.connection.execute(update, (users.tobytes(), hashes.tobytes(), row))
+
+
+def _drop_unused_names(study: Study) -> None:
+    """A handle or an id that only the erased accounts mentioned would show that they did."""
+    connection, tables = study.connection, ("post_facts", "profiles", "follow_lists", "guess_facts")
+    query = " UNION ALL ".join(f"SELECT user FROM {table} WHERE user < 0" for table in tables)
+    used = [read_array(connection.execute(f"{query} UNION ALL SELECT alias FROM aliases"), "i8")["user"]]
+    for (blobs,) in column_chunks(connection.execute("SELECT links FROM post_facts WHERE links NOT NULL")):
+        used.append((targets := np.frombuffer(b"".join(blobs), POST_LINK)["target"])[targets < 0])
+    for (blob,) in connection.execute("SELECT ties FROM tie_facts"):
+        used += [np.unique(np.frombuffer(blob, TIE)[end].clip(max=0)) for end in ("source", "target")]
+    named = read_array(connection.execute("SELECT user FROM names UNION ALL SELECT key FROM handles"), "i8")
+    unused = np.setdiff1d(named["user"], np.concatenate(used))
+    connection.execute(f"DELETE FROM handles WHERE key {AMONG}", [as_list(unused)])
+    connection.execute(f"DELETE FROM names WHERE NOT derived AND user {AMONG}", [as_list(unused)])
 
 
 def _remember(study: Study, keys: Ints, up_to: Ints) -> None:

@@ -8,6 +8,7 @@ import time
 import zipfile
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -212,3 +213,51 @@ def test_a_second_run_without_its_fields_gives_each_row_its_own_authors_place():
     Path("a.csv").write_text("user_id,wer,text,wo\n2,1,hi,Austin TX\n1,2,ho,Denver CO\n")
     geoloc.locate("a.csv", db="study.db", fields={"user_id": "wer", "location": "wo"})
     assert geoloc.locate("a.csv", db="study.db")["home_town"].tolist() == ["Austin", "Denver"]
+
+
+def test_json_lines_keep_every_digit_and_microsecond():
+    numbers = {"tiny": 1e-12, "digits": 0.12345678901234566, "id": 1300000000000000001}
+    Path("a.jsonl").write_bytes(
+        lines({"user": "ann", "text": "hi", "location": "Maine", "more": numbers, **numbers})
+    )
+    geoloc.locate("a.jsonl", out="located.jsonl")
+    row = json.loads(Path("located.jsonl").read_text())
+    assert {name: row[name] for name in numbers} == row["more"] == numbers
+
+    time = pd.Timestamp("2020-03-14T12:00:00.123456Z")
+    geoloc.locate(pd.DataFrame([{"user": "ann", "text": "hi", "at": time, **numbers}]), out="located.jsonl")
+    row = json.loads(Path("located.jsonl").read_text())
+    assert ({name: row[name] for name in numbers}, pd.Timestamp(row["at"])) == (numbers, time)
+
+
+@pytest.mark.parametrize("earlier", ["o.csv", "other.jsonl.gz", "other.parquet"])
+def test_a_folder_does_not_give_its_own_earlier_output(earlier):
+    Path("data").mkdir()
+    Path("posts.csv").rename("data/posts.csv")
+    geoloc.locate("data", out=f"data/{earlier}")
+    assert len(geoloc.locate("data", out="data/o.csv")) == 7
+
+
+def test_an_archive_with_the_name_of_a_table_keeps_all_its_columns():
+    with zipfile.ZipFile("all.csv", "w") as archive:
+        archive.writestr("a.csv", "user_id,text\n1,hi\n")
+        archive.writestr("b.csv", "user_id,text,label\n2,ho,flu\n")
+    assert geoloc.locate("all.csv")["label"].fillna("").tolist() == ["", "flu"]
+
+
+@pytest.mark.parametrize("stray", ["A1048576", "AX1048576", "XFD1048576", "XFD3"])
+def test_a_stray_cell_of_a_workbook_costs_only_itself(stray):
+    book = openpyxl.Workbook()
+    for row in (["user_id", None, "text", "location"], [1, None, "hi", "Maine"]):
+        book.active.append(row)
+    book.active[stray] = "x"
+    book.save("a.xlsx")
+    located = geoloc.locate("a.xlsx")
+    assert (located.shape[0], located["home_admin1"][0]) == (2, "ME")
+    assert located.shape[1] <= 5 + len(HOME)
+
+
+def test_an_old_pandas_in_a_running_notebook_is_named(monkeypatch):
+    monkeypatch.setattr(pd, "__version__", "2.2.2")
+    with pytest.raises(geoloc.GeolocError, match=r"needs pandas 3.*2\.2\.2: restart"):
+        geoloc.load("posts.csv", db="study.db")

@@ -1,7 +1,9 @@
 import csv
 import json
+import signal
 import subprocess
 import sys
+import time
 from datetime import date
 
 import pandas as pd
@@ -83,3 +85,25 @@ def test_a_bad_output_is_refused_beforehand(tmp_path, name, cause):
 def test_the_package_imports_without_pandas():
     code = "import sys, geoloc.tables; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_a_writer_that_is_killed_leaves_nothing_beside_its_output(tmp_path, stop):
+    code = """
+import sys, time
+from geoloc.tables import replacing
+with replacing(sys.argv[1]) as draft:
+    draft.write_text("half")
+    print(flush=True)
+    time.sleep(60)
+"""
+    with subprocess.Popen(
+        [sys.executable, "-c", code, tmp_path / "out.csv"], stdout=subprocess.PIPE
+    ) as process:
+        process.stdout.readline()
+        assert list(tmp_path.iterdir())
+        process.send_signal(stop)
+    deadline = time.monotonic() + 30
+    while list(tmp_path.iterdir()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

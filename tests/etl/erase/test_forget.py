@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import pandas as pd
 import pytest
@@ -112,3 +113,37 @@ def test_a_folder_that_is_no_crawl_is_refused_before_anything_is_erased(study):
     with pytest.raises(InputError, match="not a folder that"):
         geoloc.forget(study.db, "7", crawl=study.folder)
     assert study.count("posts") == 1
+
+
+def test_a_handle_or_an_id_that_only_they_mentioned_goes_too(study):
+    table = pd.DataFrame({"user_id": ["7", "8"], "text": ["hi @zebrafish @okapi", "hi @okapi"]})
+    geoloc.load(table, db=study.db)
+    study.load(tweet(1, 7, mentions=["narwhal"]))
+    geoloc.forget(study.db, "7")
+    assert [name for name in (b"zebrafish", b"narwhal") if name in study.db.read_bytes()] == []
+    assert study.edges == [("8", "@okapi", "mention", 1)]
+
+
+@pytest.mark.parametrize("forget_first", [False, True])
+def test_an_archives_member_that_is_named_after_them_is_masked(study, forget_first):
+    them, path = "8765432109876543210", study.folder / "timelines.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(f"{them}.jsonl", lines(tweet(1, them)) + b"{broken\n")
+        archive.writestr(f"{them}.csv", f"user_id,text,location\n{them},hi,Maine\n8,ho,Ohio\n")
+    if forget_first:
+        study.load(tweet(2))
+    else:
+        geoloc.load(path, db=study.db)
+    geoloc.forget(study.db, them)
+    assert geoloc.locate(path, db=study.db)["home_admin1"].fillna("").tolist() == ["", "OH"]
+    assert traces(study.folder, them) == []
+
+
+def test_a_forgotten_row_of_its_own_stays_out_when_rows_are_added(study):
+    path, rows = study.folder / "a.csv", f"text,location\n{WORDS},Leeds\nflood,Tulsa\nwind,Tulsa\n"
+    path.write_text(rows)
+    geoloc.load(path, db=study.db, fields={"user_id": ""})
+    geoloc.forget(study.db, study("select user_id from users where location = 'Leeds'")[0][0])
+    path.write_text(rows.replace("\n", "\nfirst,Maine\n", 1) + "last,Ohio\n")
+    geoloc.load(path, db=study.db)
+    assert study("select text from posts order by 1") == [("first",), ("flood",), ("last",), ("wind",)]
