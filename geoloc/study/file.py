@@ -268,6 +268,10 @@ def _prepare(path: Path, connection: sqlite3.Connection, write: bool, create: bo
 
         migrate(connection)
     study = Study(path, connection)
+    if study.settings.is_temporary:  # It need not outlast a crash, and nothing in it outlasts the command.
+        connection.executescript(
+            "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA secure_delete = OFF"
+        )
     if study.settings.unfinished and not loading:
         raise StudyError(f"The last `geoloc etl` or `forget` on {path} did not finish; run it again.")
     return study
