@@ -47,8 +47,6 @@ class Profile(Struct, frozen=True, gc=False, cache_hash=True):
     """In seconds."""
     bio: str | None = None
     time_zone: str | None = None
-    url_ending: str | None = None
-    """Of the profile's web address, such as "uk"."""
 
 
 class Links(NamedTuple):

@@ -34,7 +34,6 @@ class Profile(Struct, gc=False):
     did: str
     handle: str | None = None
     description: str | None = None
-    website: str | None = None
     indexedAt: str | None = None
     followersCount: float | None = None
     followsCount: float | None = None
@@ -67,7 +66,6 @@ class Record(Struct, gc=False):
     embed: Reference | None = None
     subject: Reference | str | None = None
     description: str | None = None
-    website: str | None = None
     labels: SelfLabels | list[Label] | None = None
 
 
@@ -187,12 +185,6 @@ def words(record: Record) -> str:
 def location(profile: Profile | Record) -> str:
     """Empty if the bio states none."""
     return stated_location(profile.description or "") or ""
-
-
-def web_address(profile: Profile) -> str | None:
-    """Its website, or else its handle if that is the account's own domain."""
-    hosted = profile.handle is None or profile.handle.endswith((".bsky.social", ".invalid"))
-    return profile.website or (None if hosted else profile.handle)
 
 
 def quoted_view(view: PostView) -> PostView | None:

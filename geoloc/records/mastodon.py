@@ -18,7 +18,6 @@ NO_INDEX, NO_BOT, NOT_DISCOVERABLE = "noindex", "#nobot", "not discoverable"
 _BREAK = re.compile(r"<br\s*/?>|</p>", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*>")
 _NO_BOT_TAG = re.compile(r"#nobots?\b", re.IGNORECASE)
-_LINK = re.compile(r"https?://\S+")
 # The "RE: link" that a server adds to a quote for older clients. The link has spans of its own.
 _QUOTE_INLINE = re.compile(
     r"<(?:p|span) [^<>]{0,80}quote-inline[^<>]{0,80}>(?:<br ?/?>|[^<>]){0,300}(?:<a .{0,2000}?</a>)?"
@@ -78,7 +77,6 @@ class About(NamedTuple):
 
     bio: str
     location: str
-    link: str | None
     no_bots: bool
 
 
@@ -115,9 +113,8 @@ def _about(note: str, fields: tuple[Field, ...]) -> About:
     bio = plain_text(note)
     pairs = [(plain_text(field.name or ""), plain_text(field.value or "")) for field in fields]
     in_fields = "\n".join(map(" ".join, pairs))
-    link = _LINK.search(in_fields)
     no_bots = bool(_NO_BOT_TAG.search(f"{bio}\n{in_fields}"))
-    return About(bio, stated_location(bio, pairs) or "", link and link[0], no_bots)
+    return About(bio, stated_location(bio, pairs) or "", no_bots)
 
 
 def location(account: Account) -> str:

@@ -13,18 +13,8 @@ REPOSTED = ("retweeted", "reposted")
 """The types of a reference to a reposted post."""
 
 
-class Url(Struct, gc=False):
-    expanded_url: str | None = None
-
-
-class Urls(Struct, gc=False):
-    urls: list[Url] | None = None
-
-
 class Entities(Struct, gc=False):
     mentions: "list[User] | None" = None
-    url: Urls | None = None
-    """Of a user: where the profile's shortened address leads."""
 
 
 class Metrics(Struct, gc=False):
@@ -41,7 +31,6 @@ class User(Struct, gc=False):
     username: str | None = None
     name: str | None = None
     description: str | None = None
-    url: str | None = None
     protected: bool | None = None
     public_metrics: Metrics | None = None
     location: str | None = None
@@ -109,7 +98,6 @@ class Item(Post, gc=False, kw_only=True):
     username: str | None = None
     name: str | None = None
     description: str | None = None
-    url: str | None = None
     location: str | None = None
     protected: bool | None = None
     user: None = None
@@ -212,8 +200,3 @@ def geotag(post: Post, places: Mapping[str | None, Place]) -> Geotag | None:
     if tagged and tagged.geo and tagged.geo.bbox:
         return place(tagged.place_type, *tagged.geo.bbox, tagged.full_name, tagged.country_code)
     return None
-
-
-def web_address(url: str | None, links: Urls | None) -> str | None:
-    """Of a profile, whose `url` is mostly shortened."""
-    return (links.urls[0].expanded_url or url) if links and links.urls else url

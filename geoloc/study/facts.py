@@ -27,7 +27,7 @@ TIE = np.dtype(
 """A follow or an imported edge. `record` is a follow's key in a deletion, or the hash of an edge's row."""
 NO_RECORD = -1
 
-PROFILE_TEXTS = ("handle", "location", "bio", "time_zone", "url_ending")
+PROFILE_TEXTS = ("handle", "location", "bio", "time_zone", "url_ending")  # Only version 2 filled the last.
 PROFILE_NUMBERS = ("followers", "following", "protected", "utc_offset")
 PROFILE_FIELDS = (*PROFILE_TEXTS, *PROFILE_NUMBERS)
 PROFILE_COPY = np.dtype(

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from geoloc.records import mastodon, x
 from geoloc.records.decoding import decode
 from geoloc.records.geotags import place, ring_place
-from geoloc.records.profiles import url_ending
 
 MALFORMED = st.sampled_from([None, 5, "a", [], {}, {"id": "1", "text": 5}, {"id": "1", "geo": []}])
 POSTS = st.fixed_dictionaries({"id": st.integers(1, 99).map(str), "text": st.text()})
@@ -34,23 +33,6 @@ def test_a_rings_centre_does_not_depend_on_the_order_of_its_corners(lat, lon, or
     tag = ring_place("city", [[corners[at] for at in order]])
     assert tag == place("city", *corners[0], *corners[3])
     assert (tag.lat, tag.lon) == pytest.approx((lat, lon), abs=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("url", "ending"),
-    [
-        ("https://example.co.uk/a.html", "uk"),
-        ("Example.DE", "de"),
-        ("http://example.org:8080?to=a.fr", "org"),
-        ("http://пример.рф", "рф"),
-        ("http://192.0.2.1/", ""),
-        ("", ""),
-        ("https://t.co/abc", None),
-        (None, None),
-    ],
-)
-def test_url_ending(url, ending):
-    assert url_ending(url) == ending
 
 
 @pytest.mark.parametrize(

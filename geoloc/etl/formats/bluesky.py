@@ -23,7 +23,6 @@ from geoloc.etl.formats.base import (
 )
 from geoloc.records import bluesky
 from geoloc.records.bluesky import AccountState, Commit, Entry, PostView, Record, Response, uri_parts
-from geoloc.records.profiles import url_ending
 from geoloc.study.facts import FollowList, Notice, OptOut
 from geoloc.study.ids import UNNAMED_PREFIX, key_of
 
@@ -59,7 +58,6 @@ def _add_profile(batch: Batch, view: bluesky.Profile, seen_at: float, wanted: bo
             view.followersCount,
             view.followsCount,
             bio=(view.description or "") if whole else None,
-            url_ending=url_ending(bluesky.web_address(view)),
         )
         batch.profile(profile, latest(seen_at, seconds(view.indexedAt)), wanted)
 
@@ -95,10 +93,7 @@ def _add_record(
     elif collection == bluesky.PROFILE and bluesky.opt_out(record):
         batch.erase(did, opt_out=OptOut.NO_UNAUTHENTICATED)
     elif collection == bluesky.PROFILE:
-        location, ending = bluesky.location(record), url_ending(record.website)
-        batch.profile(
-            Profile(did, location=location, bio=record.description or "", url_ending=ending), seen_at
-        )
+        batch.profile(Profile(did, location=bluesky.location(record), bio=record.description or ""), seen_at)
     elif collection == bluesky.FOLLOW and isinstance(subject, str):
         batch.follow(did, subject, seen_at or seconds(record.createdAt) or 0, key_of(uri))
     elif (
@@ -132,7 +127,7 @@ def _read_event(
     if commit.operation != "delete":
         return _add_record(batch, uri, commit.record, time, received_at=time or None)
     if commit.collection == bluesky.PROFILE:
-        batch.profile(Profile(did, location="", bio="", url_ending=""), time)
+        batch.profile(Profile(did, location="", bio=""), time)
     else:
         batch.notice(Notice.DELETE_POST, uri)
     return DELETION

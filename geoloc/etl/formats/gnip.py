@@ -23,7 +23,6 @@ from geoloc.etl.formats.base import (
 from geoloc.etl.formats.x_notices import LEAVING, RETURNING, untag_user
 from geoloc.etl.formats.x_v1 import Box, EditHistory, Entities, Mention, add_edits, mentioned, named
 from geoloc.records.geotags import Geotag, point, ring_place
-from geoloc.records.profiles import url_ending
 from geoloc.records.x import Point, unescaped
 from geoloc.study.facts import Notice
 
@@ -35,15 +34,10 @@ class Location(Struct, gc=False):
     geo: Box | None = None
 
 
-class Website(Struct, gc=False):
-    href: str | None = None
-
-
 class Actor(Struct, gc=False):
     id: str
     preferredUsername: str | None = None
     summary: str | None = None
-    links: list[Website] | None = None
     location: Location | None = None
     followersCount: float | None = None
     friendsCount: float | None = None
@@ -118,7 +112,6 @@ def _profile(actor: Actor) -> Profile:
         utc_offset=actor.utcOffset,
         bio=actor.summary or "",
         time_zone=actor.twitterTimeZone or None,
-        url_ending=url_ending(actor.links[0].href or "") if actor.links else "",
     )
 
 

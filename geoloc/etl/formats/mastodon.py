@@ -22,7 +22,6 @@ from geoloc.etl.formats.base import (
 )
 from geoloc.records import mastodon
 from geoloc.records.mastodon import Account, Event, Status, account_id, address
-from geoloc.records.profiles import url_ending
 from geoloc.study.facts import Notice, OptOut
 from geoloc.study.ids import key_of
 
@@ -50,7 +49,6 @@ def _add_account(batch: Batch, account: Account, origin: Origin, seen_at: float,
             account.following_count,
             account.locked,
             bio=about.bio,
-            url_ending=url_ending(about.link or id_),
         )
         batch.profile(profile, seen_at, wanted)
 

@@ -6,7 +6,6 @@ from geoloc.etl.batch import Batch
 from geoloc.etl.facts import Id, Profile
 from geoloc.etl.formats.base import Format, Origin
 from geoloc.etl.formats.x_v1 import EditHistory, Tweet, add_edits, add_tweet
-from geoloc.records.profiles import url_ending
 from geoloc.study.facts import FollowList
 
 _UNKNOWN_ID = "-1"
@@ -20,7 +19,6 @@ class Account(Struct):
 
 class Description(Struct):
     bio: str | None = None
-    website: str | None = None
     location: str | None = None
 
 
@@ -48,10 +46,7 @@ def _read_entry(batch: Batch, entry: Entry, origin: Origin) -> None:
         _read_tweet(batch, entry.tweet, origin)
     elif entry.profile:
         said = entry.profile.description
-        profile = Profile(
-            _owner(origin), location=said.location, bio=said.bio, url_ending=url_ending(said.website)
-        )
-        batch.profile(profile, origin.time)
+        batch.profile(Profile(_owner(origin), location=said.location, bio=said.bio), origin.time)
     elif other := entry.following or entry.follower:
         which = FollowList.FOLLOWING if entry.following else FollowList.FOLLOWERS
         batch.follow_list(_owner(origin), which, [other.accountId], complete=True)

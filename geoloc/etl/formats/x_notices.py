@@ -19,7 +19,6 @@ from geoloc.etl.formats.base import (
     has_any,
     seconds,
 )
-from geoloc.records.profiles import url_ending
 from geoloc.study.facts import FOREVER, Notice
 from geoloc.study.ids import key_of
 
@@ -127,7 +126,6 @@ def _change_profile(batch: Batch, event: Event, time: float) -> Aside:
     changes = {
         "profile.location": Profile(user, location=value),
         "profile.description": Profile(user, bio=value),
-        "profile.url": Profile(user, url_ending=url_ending(value) or ""),
     }
     if change := changes.get(event.profile_field or ""):
         batch.profile(change, time)

@@ -19,8 +19,7 @@ from geoloc.etl.formats.base import (
     v1_seconds,
 )
 from geoloc.records.geotags import Geotag, point, ring_place
-from geoloc.records.profiles import url_ending
-from geoloc.records.x import Point, Urls, unescaped, web_address
+from geoloc.records.x import Point, unescaped
 
 
 class Mention(Struct, gc=False):
@@ -31,10 +30,6 @@ class Mention(Struct, gc=False):
 
 class Entities(Struct, gc=False):
     user_mentions: list[Mention] | None = None
-
-
-class UserEntities(Struct, gc=False):
-    url: Urls | None = None
 
 
 class Box(Struct, gc=False):
@@ -69,10 +64,8 @@ class User(Struct, gc=False):
     id_str: str | None = None
     screen_name: str | None = None
     location: str | UnsetType | None = UNSET
-    """In these three, null says that the field is empty."""
-    url: str | UnsetType | None = UNSET
+    """In these two, null says that the field is empty."""
     description: str | UnsetType | None = UNSET
-    entities: UserEntities | None = None
     protected: bool | None = None
     followers_count: float | None = None
     friends_count: float | None = None
@@ -214,7 +207,6 @@ def _add_user(batch: Batch, user: User, seen_at: float, wanted: bool = True) -> 
     if user.screen_name is None:
         batch.profile(Profile(id_, protected=user.protected), seen_at, wanted=False)
         return
-    url, links = user.url, user.entities.url if user.entities else None
     # X has sent no time zone since 2018, so an empty one does not replace an older one.
     profile = Profile(
         id_,
@@ -226,7 +218,6 @@ def _add_user(batch: Batch, user: User, seen_at: float, wanted: bool = True) -> 
         user.utc_offset,
         None if user.description is UNSET else user.description or "",
         user.time_zone or None,
-        None if url is UNSET else url_ending(web_address(url or "", links)),
     )
     batch.profile(profile, seen_at, wanted)
 

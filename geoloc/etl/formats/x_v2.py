@@ -22,7 +22,6 @@ from geoloc.etl.formats.base import (
 )
 from geoloc.etl.formats.x_requests import with_request
 from geoloc.records import x
-from geoloc.records.profiles import url_ending
 
 
 class Stamp(Struct):
@@ -131,7 +130,7 @@ def _add_users(
     for user in users:
         if not user.id or user.username is None:
             continue
-        metrics, location, url = user.public_metrics or _NO_METRICS, user.location, user.url
+        metrics, location = user.public_metrics or _NO_METRICS, user.location
         # X omits an empty location. Only where the other fields came is that likely to be why.
         if location is None and user.protected is not None and metrics is not _NO_METRICS:
             location = ""
@@ -143,7 +142,6 @@ def _add_users(
             metrics.following_count,
             user.protected,
             bio=user.description,
-            url_ending=url and url_ending(x.web_address(url, user.entities.url if user.entities else None)),
         )
         batch.profile(profile, seen_at, wanted is None or user.id in wanted)
 

@@ -56,8 +56,6 @@ def _user(result: Any) -> Json | None:
         "screen_name": handle,
         "location": _at(result, "location.location", "legacy.location"),
         "description": _at(result, "profile_bio.description", "legacy.description"),
-        "url": _at(result, "website.url", "legacy.url"),
-        "entities": _at(result, "profile_bio.entities", "legacy.entities"),
         "protected": _at(result, "privacy.protected", "legacy.protected"),
         "followers_count": _at(result, "relationship_counts.followers", "legacy.followers_count"),
         "friends_count": _at(result, "relationship_counts.following", "legacy.friends_count"),

@@ -13,7 +13,6 @@ from geoloc.etl.facts import Columns, Links, Post, Profile
 from geoloc.etl.tables.geotags import geotags, points
 from geoloc.etl.tables.links import links, reposts
 from geoloc.etl.tables.rows import Rows, plain_keys
-from geoloc.records.profiles import url_ending
 from geoloc.records.x import unescaped
 from geoloc.schemas.corpus import EdgeKind
 from geoloc.study.facts import NO_RECORD, TIE, UNDATED
@@ -23,7 +22,6 @@ from geoloc.tables.values import (
     as_numbers,
     is_among,
     is_given,
-    mapped,
     matches,
     mended,
     numbers_by,
@@ -96,7 +94,6 @@ def _profiles(rows: Rows, keys: Ints, seen_at: Floats, *, says_empty: bool = Fal
         "following": rows.counts("following"),
         "protected": rows.flags("protected"),
         "utc_offset": as_numbers(rows.read("utc_offset")),
-        "url_ending": mapped(rows.word("url"), url_ending),
     }
 
 

@@ -9,7 +9,6 @@ from tests.etl.made_up import CHICAGO, tweet, user
 
 FAULTS = Path(__file__).parents[3] / "fixtures" / "faults"
 BOX = [[[-96.06, 35.96], [-95.74, 36.24]]]
-SHORTENED = {"url": "https://t.co/a", "entities": {"url": {"urls": [{"expanded_url": "http://a.co.uk/me"}]}}}
 NEW_YEAR_2021 = 1_609_459_200
 
 
@@ -27,39 +26,28 @@ def post_ids(study):
     return [id_ for (id_,) in study("select post_id from posts order by 1")]
 
 
-GNIP_ACTOR = {
-    "summary": "Baker",
-    "twitterTimeZone": "London",
-    "utcOffset": "3600",
-    "links": [{"href": "a.uk"}],
-}
+GNIP_ACTOR = {"summary": "Baker", "twitterTimeZone": "London", "utcOffset": "3600"}
 
 
 @pytest.mark.parametrize(
     ("record", "zone"),
     [
-        (user(7, description="Baker", time_zone="London", utc_offset=3600, **SHORTENED), ("London", 3600)),
+        (user(7, description="Baker", time_zone="London", utc_offset=3600), ("London", 3600)),
         (activity(1, actor=activity(1)["actor"] | GNIP_ACTOR), ("London", 3600)),
-        ({"data": [v2_user(7, description="Baker", **SHORTENED)]}, (None, None)),
+        ({"data": [v2_user(7, description="Baker")]}, (None, None)),
         ({"did": ALICE, "handle": "alice.example.uk", "description": "Baker"}, (None, None)),
-        (
-            event(ALICE, "actor.profile", "self", {"description": "Baker", "website": "http://a.uk"}),
-            (None, None),
-        ),
-        (
-            account("ann", note="<p>Baker</p>", fields=[{"name": "Web", "value": "https://a.uk"}]),
-            (None, None),
-        ),
+        (event(ALICE, "actor.profile", "self", {"description": "Baker"}), (None, None)),
+        (account("ann", note="<p>Baker</p>"), (None, None)),
     ],
 )
-def test_every_format_gives_bio_time_zone_and_address_ending(study, record, zone):
+def test_every_format_gives_bio_and_time_zone(study, record, zone):
     study.load(record)
-    assert study("select bio, url_ending, time_zone, utc_offset from profiles") == [("Baker", "uk", *zone)]
+    assert study("select bio, time_zone, utc_offset from profiles") == [("Baker", *zone)]
 
 
-def test_xs_own_shortener_is_no_colombian_address_and_a_lapsed_time_zone_stays(study):
-    study.load(tweet(1, user(7, time_zone="London"), year=2017), tweet(2, user(7, url="https://t.co/a")))
-    assert study("select nullif(url_ending, ''), time_zone from profiles") == [(None, "London")]
+def test_a_lapsed_time_zone_stays(study):
+    study.load(tweet(1, user(7, time_zone="London"), year=2017), tweet(2, user(7)))
+    assert study("select time_zone from profiles") == [("London",)]
 
 
 def test_every_format_names_its_place_tag(study):
