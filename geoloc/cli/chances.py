@@ -1,10 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
+import geoloc
 from geoloc.cli.export import AreaId, Areas, By, Users
-from geoloc.cli.options import Db
+from geoloc.cli.options import (
+    Db,
+    given,
+    option,
+)
 
 
 def chances(
@@ -13,12 +16,10 @@ def chances(
     areas: Areas = None,
     area_id: AreaId = None,
     users: Users = None,
-    out: Annotated[Path, Option(metavar="FILE", help="A table; - prints CSV.")] = Path("-"),
+    out: Annotated[Path, option("FILE", "A table; - prints CSV.")] = Path("-"),
 ) -> None:
     """Give each user's chances of living in each area, for your own analyses.
 
     A row with no area holds the rest of a user's chances. The table is about individuals: do not publish it.
     """
-    from geoloc.api.chances import chances
-
-    chances(db, by and by.value, out=out, users=users, areas=areas, area_id=area_id)
+    geoloc.chances(**given(locals()))

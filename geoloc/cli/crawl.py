@@ -5,11 +5,17 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+import geoloc
 from geoloc.cli.etl_options import Fields, named_fields
-from geoloc.cli.options import Json
+from geoloc.cli.options import (
+    Json,
+    Texts,
+    flag,
+    given,
+    option,
+)
+from geoloc.cli.printing import count_lines
 
-_SPELLED_OTHERWISE = ("term", "rule", "field", "json")
-"""The other options are keywords of `geoloc.crawl` as they stand."""
 _ENDINGS = {
     "finished": "Finished.",
     "budget": "Stopped at the budget. Run this again with a larger --budget to go on.",
@@ -20,91 +26,68 @@ _ENDINGS = {
 
 def crawl(
     platform: Annotated[Literal["x", "bluesky", "mastodon"], Argument(help="Where to collect from.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The crawl's folder, which `etl` reads.")],
-    term: Annotated[
-        list[str] | None,
-        Option(
-            metavar="TEXT",
-            help="Collect the posts with this word or phrase, and make targets of their authors. Repeatable.",
+    out: Annotated[Path, option("DIR", "The crawl's folder, which `etl` reads.")],
+    terms: Annotated[
+        Texts,
+        option(
+            "TEXT",
+            "Collect the posts with this word or phrase, and make targets of their authors. Repeatable.",
+            "--term",
         ),
     ] = None,
     search_pages: Annotated[
-        int | None,
-        Option(metavar="N", help="With --term: the most pages of past posts from each search. Default: 10."),
+        int | None, option("N", "With --term: the most pages of past posts from each search. Default: 10.")
     ] = None,
     seeds: Annotated[
         Path | None,
-        Option(
-            metavar="FILE", help="The targets: one id a line, or the authors of any table that `etl` reads."
-        ),
+        option("FILE", "The targets: one id a line, or the authors of any table that `etl` reads."),
     ] = None,
     field: Fields = None,
     profiles_only: Annotated[
-        bool, Option("--profiles-only", help="Fetch only the seeds' profiles, for their bios and opt-outs.")
+        bool, flag("--profiles-only", "Fetch only the seeds' profiles, for their bios and opt-outs.")
     ] = False,
     rule: Annotated[
-        list[str] | None,
-        Option(
-            metavar="R",
-            help="A rule for X's filtered stream, such as 'place_country:US has:geo'. Repeatable.",
-        ),
+        Texts, option("R", "A rule for X's filtered stream, such as 'place_country:US has:geo'. Repeatable.")
     ] = None,
     stream_minutes: Annotated[
-        float | None, Option(metavar="N", help="How long to sample the stream, over all runs. Default: 10.")
+        float | None, option("N", "How long to sample the stream, over all runs. Default: 10.")
     ] = None,
     server: Annotated[
-        str | None, Option(metavar="HOST", help="The Mastodon server, or for Bluesky another Jetstream.")
+        str | None, option("HOST", "The Mastodon server, or for Bluesky another Jetstream.")
     ] = None,
     depth: Annotated[
         int | None,
-        Option(
-            metavar="N", help="Also make targets of friends, breadth first, this many steps out. Default: 0."
-        ),
+        option("N", "Also make targets of friends, breadth first, this many steps out. Default: 0."),
     ] = None,
     leafs: Annotated[
         bool | None,
-        Option(
-            "--leafs/--no-leafs",
-            help="Also fetch contacts' posts and 10 of their contacts. Default: not on X.",
-        ),
+        flag("--leafs/--no-leafs", "Also fetch contacts' posts and 10 of their contacts. Default: not on X."),
     ] = None,
-    max_targets: Annotated[int | None, Option(metavar="N", help="The most targets, over all runs.")] = None,
+    max_targets: Annotated[int | None, option("N", "The most targets, over all runs.")] = None,
     max_pages: Annotated[
-        int | None,
-        Option(metavar="N", help="The most pages of one follow list. Default: X 1, Bluesky 10, Mastodon 5."),
+        int | None, option("N", "The most pages of one follow list. Default: X 1, Bluesky 10, Mastodon 5.")
     ] = None,
-    max_requests: Annotated[
-        int | None, Option(metavar="N", help="Stop this run after so many requests.")
-    ] = None,
+    max_requests: Annotated[int | None, option("N", "Stop this run after so many requests.")] = None,
     budget: Annotated[
-        float | None,
-        Option(metavar="USD", help="The most to spend on X, over all runs. Required for the live service."),
+        float | None, option("USD", "The most to spend on X, over all runs. Required for the live service.")
     ] = None,
-    post_price: Annotated[
-        float | None, Option(metavar="USD", help="What X bills for a post. Default: 0.005.")
-    ] = None,
-    user_price: Annotated[
-        float | None, Option(metavar="USD", help="What X bills for a user. Default: 0.01.")
-    ] = None,
+    post_price: Annotated[float | None, option("USD", "What X bills for a post. Default: 0.005.")] = None,
+    user_price: Annotated[float | None, option("USD", "What X bills for a user. Default: 0.01.")] = None,
     vocabulary: Annotated[
         Literal["tweet", "post"] | None,
         Option(help="How to spell X's field names in requests. Default: tweet."),
     ] = None,
-    seed: Annotated[
-        int | None, Option(metavar="N", help="Of the random sample of contacts. Default: 0.")
-    ] = None,
-    timeout: Annotated[float, Option(metavar="SECONDS", help="How long a silence counts as a stall.")] = 30,
+    seed: Annotated[int | None, option("N", "Of the random sample of contacts. Default: 0.")] = None,
+    timeout: Annotated[float, option("SECONDS", "How long a silence counts as a stall.")] = 30,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Print the requests, time and cost, and fetch nothing.")
+        bool, flag("--dry-run", "Print the requests, time and cost, and fetch nothing.")
     ] = False,
     base_url: Annotated[
-        str | None, Option(metavar="URL", help="Ask this server instead, such as `geoloc simulate --serve`.")
+        str | None, option("URL", "Ask this server instead, such as `geoloc simulate --serve`.")
     ] = None,
-    record: Annotated[
-        Path | None, Option(metavar="DIR", help="Also keep the traffic here, for --replay.")
-    ] = None,
+    record: Annotated[Path | None, option("DIR", "Also keep the traffic here, for --replay.")] = None,
     replay: Annotated[
-        Path | None, Option(metavar="DIR", help="Repeat a recorded crawl, with no network, token or waiting.")
+        Path | None, option("DIR", "Repeat a recorded crawl, with no network, token or waiting.")
     ] = None,
     json: Json = False,
 ) -> None:
@@ -113,10 +96,7 @@ def crawl(
     Tokens are read from X_BEARER_TOKEN, BLUESKY_TOKEN and MASTODON_TOKEN. X's developer terms restrict
     storing and deriving location, and meeting a platform's terms is up to you.
     """
-    options = {name: value for name, value in locals().items() if name not in _SPELLED_OTHERWISE}
-    from geoloc.api.crawl import crawl
-
-    table = crawl(terms=term or (), rule=rule or (), fields=named_fields(field), **options)
+    table = geoloc.crawl(**given(locals(), "field", "json"), fields=named_fields(field))
     if dry_run:
         for_people = "\n".join(map(_forecast, table.to_dict("records")))
         print(table.set_index("case").to_json(orient="index") if json else for_people)
@@ -143,13 +123,7 @@ def _summary(row: Any, profiles_only: bool) -> str:
     done = "" if profiles_only else f"{row.targets:,} targets are done. "
     posts = "" if profiles_only else f"{row.posts:,} posts and "
     lines = [f"{done}This run made {row.requests:,} requests and stored {posts}{row.profiles:,} profiles."]
-    for title, counts in (
-        ("Passed over", row.passed_over),
-        ("Opted out", row.opted_out),
-        ("Retried", row.retries),
-    ):
-        if counts:
-            lines.append(f"{title}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")
+    lines += count_lines({"Passed over": row.passed_over, "Opted out": row.opted_out, "Retried": row.retries})
     if row.unreadable:
         lines.append(f"{row.unreadable:,} answer(s) could not be read in full, and are not asked for again.")
     if row.spent_usd:

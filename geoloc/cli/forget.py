@@ -3,32 +3,34 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from geoloc.cli.options import Db
+import geoloc
+from geoloc.cli.options import (
+    Db,
+    Files,
+    Texts,
+    given,
+    option,
+)
 
 
 def forget(
     db: Db,
     users: Annotated[
-        list[str] | None, Argument(metavar="USER_ID", help="Ids as the study's users view has them.")
+        Texts, Argument(metavar="USER_ID", help="Ids as the study's users view has them.")
     ] = None,
     file: Annotated[
-        Path | None,
-        Option("--users", metavar="FILE", help="More ids: one a line, or a table's user_id column."),
+        Path | None, option("FILE", "More ids: one a line, or a table's user_id column.", "--users")
     ] = None,
-    crawl: Annotated[
-        list[Path] | None, Option(metavar="DIR", help="Purge this crawl folder too. May be repeated.")
-    ] = None,
+    crawl: Annotated[Files, option("DIR", "Purge this crawl folder too. May be repeated.")] = None,
 ) -> None:
     """Erase users from a study for good. Later loads leave them out.
 
     Scores and estimates are cleared, since they were made with these users. Dumps are never changed, so
     those that still hold the users are listed.
     """
-    from geoloc.api.forget import forget as erase
-
-    erased = erase(db, users or (), file=file, crawl=crawl or ())
+    erased = geoloc.forget(**given(locals()))
     found = int(erased["found"].sum())
     print(f"Users erased: {found:,}. Posts erased: {erased['posts'].sum():,}.")
     if missing := len(erased) - found:

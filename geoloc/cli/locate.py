@@ -6,12 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
-from geoloc.cli import etl_options as etl
-from geoloc.cli.ask import asking_lines
-from geoloc.cli.etl import table_lines
-from geoloc.cli.options import Scheduler, Seed, Workers
+import geoloc
+from geoloc.cli.etl_options import loading
+from geoloc.cli.options import (
+    Seed,
+    also_takes,
+    flag,
+    given,
+    option,
+)
+from geoloc.cli.printing import asking_lines, table_lines
 
 _LEVELS = {
     "town": "are placed in a town",
@@ -28,53 +34,29 @@ _SOURCES = {
 }
 
 
+@also_takes(loading)
 def locate(
     files: Annotated[
         list[Path], Argument(metavar="FILE", help="Tables or dumps of posts or profiles, or folders of them.")
     ],
     out: Annotated[
         Path,
-        Option(metavar="FILE", help="The rows with places: .csv, .tsv, .jsonl or .parquet. - prints CSV."),
+        option("FILE", "The rows with places: .csv, .tsv, .jsonl or .parquet. - prints CSV."),
     ],
     db: Annotated[
-        Path | None,
-        Option("--db", metavar="FILE", help="Keep the study, for `export` and `report`. Default: remove it."),
+        Path | None, option("FILE", "Keep the study, for `export` and `report`. Default: remove it.", "--db")
     ] = None,
     pseudonymise: Annotated[
         bool,
-        Option(
+        flag(
             "--pseudonymise",
-            help="Replace each cell that could name someone by a hash keyed with $GEOLOC_PSEUDONYM_KEY.",
+            "Replace each cell that could name someone by a hash keyed with $GEOLOC_PSEUDONYM_KEY.",
         ),
     ] = False,
-    ask: Annotated[
-        str | None, Option(metavar="URL", help="Ask a language model on this server, as `ask` does.")
-    ] = None,
-    model: Annotated[str | None, Option(metavar="NAME", help="The model to ask.")] = None,
-    field: etl.Fields = None,
-    encoding: etl.Encoding = None,
-    homes: etl.Homes = None,
-    edges: etl.Edges = None,
-    posts: etl.Posts = None,
-    profiles: etl.Profiles = None,
-    checkins: etl.Checkins = None,
-    geotext: etl.GeoText = None,
-    guesses: etl.Guesses = None,
-    replace: etl.Replace = False,
-    add: etl.Add = False,
-    home_source: etl.HomesFrom = None,
-    min_geotags: etl.MinGeotags = None,
-    max_spread_miles: etl.MaxSpread = None,
-    prefer: etl.Prefer = None,
-    overrides: etl.Overrides = None,
-    since: etl.Since = None,
-    until: etl.Until = None,
-    lang: etl.Languages = None,
-    geotagged_only: etl.GeotaggedOnly = False,
-    no_text: etl.NoText = False,
+    ask: Annotated[str | None, option("URL", "Ask a language model on this server, as `ask` does.")] = None,
+    model: Annotated[str | None, option("NAME", "The model to ask.")] = None,
     seed: Seed = 0,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
+    **shared: Any,
 ) -> None:
     """Give your rows back with the place where each author lives.
 
@@ -82,11 +64,7 @@ def locate(
     more likely right than not. A dump gives a row for each post. Tables named with options such as --edges
     only add evidence. The output is about individuals: use `export` for what you publish.
     """
-    arguments = etl.load_arguments(locals())
-    from geoloc.api.locate import locate as run
-
-    arguments |= {"pseudonymise": pseudonymise, "ask": ask, "model": model, "seed": seed}
-    rows = run(files, out=out, db=db, return_rows=False, **arguments)
+    rows = geoloc.locate(files, **given(locals(), "files", "shared"), **shared, return_rows=False)
     lines = [*table_lines(rows.attrs["tables"]), *_summary(rows.attrs["summary"], out, db)]
     print(*lines, sep="\n", file=sys.stderr if str(out) == "-" else sys.stdout)
 

@@ -1,50 +1,52 @@
 """The options that `estimate` and `predict` share."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from geoloc.errors import UsageError
+from geoloc.cli.options import (
+    Keywords,
+    Scheduler,
+    Seed,
+    Texts,
+    flag,
+    given,
+    option,
+    pairs,
+)
 
 
-class ContactSource(StrEnum):
-    HOMES = "homes"
-    PROFILES = "profiles"
-
-
-LocateContacts = Annotated[
-    ContactSource,
-    Option(help="Place contacts at their known home first, or by profile alone as McGee et al. did."),
-]
-Triangles = Annotated[bool, Option("--triangles", help="Give the tie-strength tree shared contacts too.")]
-LocalWords = Annotated[
-    Path | None, Option(metavar="FILE", help="Your own local words for the words methods, one a line.")
-]
-Without = Annotated[
-    list[str] | None,
-    Option(
-        metavar="EVIDENCE", help="Leave out a kind of evidence, such as profile, bio or words. Repeatable."
-    ),
-]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="A parameter of a method, such as quantiles=5. Repeatable."),
-]
-
-
-def parameters(settings: list[str] | None, triangles: bool, local_words: Path | None) -> dict[str, Any]:
-    chosen: dict[str, Any] = {"triangles": True} if triangles else {}
-    if local_words:
-        chosen["words"] = local_words
-    for setting in settings or ():
-        name, equals, value = setting.partition("=")
-        if not equals:
-            raise UsageError(f"--set takes NAME=VALUE, not {setting!r}.")
-        chosen[name.strip().replace("-", "_")] = _typed(value)
-    return chosen
+def tuning(
+    locate_contacts: Annotated[
+        Literal["homes", "profiles"],
+        Option(help="Place contacts at their known home first, or by profile alone as McGee et al. did."),
+    ] = "homes",
+    triangles: Annotated[
+        bool, flag("--triangles", "Give the tie-strength tree shared contacts too.")
+    ] = False,
+    local_words: Annotated[
+        Path | None, option("FILE", "Your own local words for the words methods, one a line.")
+    ] = None,
+    settings: Annotated[
+        Texts, option("NAME=VALUE", "A parameter of a method, such as quantiles=5. Repeatable.", "--set")
+    ] = None,
+    without: Annotated[
+        Texts, option("EVIDENCE", "Leave out a kind of evidence, such as profile, bio or words. Repeatable.")
+    ] = None,
+    seed: Seed = 0,
+    workers: Annotated[
+        int | None, option("N", "Share the work among N processes. Default: one, on every core.", min=1)
+    ] = None,
+    scheduler: Scheduler = None,
+) -> Keywords:
+    """The keywords of `geoloc.estimate` and `geoloc.predict`."""
+    keywords = given(locals(), "triangles", "local_words", "settings")
+    parameters = given({"triangles": triangles or None, "words": local_words})
+    for name, value in pairs(settings, "--set takes NAME=VALUE").items():
+        parameters[name.replace("-", "_")] = _typed(value)
+    return keywords | {"parameters": parameters}
 
 
 def _typed(value: str) -> Any:

@@ -1,12 +1,62 @@
-"""Options that several commands share."""
+"""Declaring options. A command's parameters are named as the keywords of its Python function."""
 
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-Db = Annotated[Path, Option("--db", metavar="FILE", help="The study file.")]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+from geoloc.errors import UsageError
+
+Command = Callable[..., None]
+Keywords = dict[str, Any]
+Texts = list[str] | None
+Files = list[Path] | None
+
+
+def option(metavar: str, help: str, *spellings: str, **limits: Any) -> Any:
+    return Option(*spellings, metavar=metavar, help=help, **limits)
+
+
+def flag(spelling: str, help: str) -> Any:
+    return Option(spelling, help=help)
+
+
+def given(options: Mapping[str, Any], *but: str) -> Keywords:
+    """The options that have a value. The function's own defaults stand for the others."""
+    return {name: value for name, value in options.items() if value is not None and name not in but}
+
+
+def also_takes(group: Callable[..., Keywords]) -> Callable[[Command], Command]:
+    """Add the options of `group` to a command, which gets the keywords that it returns as `**shared`."""
+    added = inspect.signature(group).parameters
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**options: Any) -> None:
+            shared = group(**{name: options.pop(name) for name in added})
+            command(**options, **shared)
+
+        *own, _ = inspect.signature(command).parameters.values()
+        run.__signature__ = inspect.Signature([*own, *added.values()])  # type: ignore[attr-defined]
+        run.__annotations__ = command.__annotations__ | group.__annotations__
+        return run
+
+    return decorate
+
+
+def pairs(texts: Iterable[str] | None, form: str) -> dict[str, str]:
+    """From an option that is repeated as NAME=VALUE. `form` says how it should be written."""
+    parts = [text.partition("=") for text in texts or ()]
+    if wrong := [name for name, equals, _ in parts if not equals]:
+        raise UsageError(f"{form}, not {wrong[0]!r}.")
+    return {name.strip(): value for name, _, value in parts}
+
+
+Db = Annotated[Path, option("FILE", "The study file.", "--db")]
+Json = Annotated[bool, flag("--json", "Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
-Workers = Annotated[int | None, Option(min=1, metavar="N", help="Processes to use. Default: one a core.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Workers = Annotated[int | None, option("N", "Processes to use. Default: one a core.", min=1)]
+Scheduler = Annotated[str | None, option("ADDRESS", "Run on this Dask cluster.")]
