@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from geoloc.cli.options import (
+    Keywords,
     Texts,
     flag,
-    given,
     option,
 )
 
@@ -50,10 +50,11 @@ def geocode(
 
     Without --mentions, gives a row for every input row, in order. Works offline unless you name a server.
     """
-    settings = given(locals(), "file", "column", "mentions", "keep", "out", "format")
     from geoloc.api.geocode import geocode, stream
     from geoloc.tables import check_writable, write_table
 
+    settings: Keywords = {"prefer": prefer or (), "overrides": overrides, "encoding": encoding}
+    settings |= {"nominatim": nominatim, "photon": photon, "rate": rate}
     path = None if str(file) == "-" else file
     check_writable(out, format, keep=filter(None, (path, overrides)))
     if column is None and not keep and out is None and not mentions:
