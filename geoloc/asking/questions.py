@@ -17,7 +17,6 @@ from geoloc.traces import TRACE
 
 LEAST_CHECKS, MOST_CHECKS = 50, 300
 _AUTHORS_A_CHECK = 2
-_SURE_CONFIDENCE = 0.7
 _MOST_CHARACTERS = 400
 _AREAS_NAMED = 8
 _MASK = "…"
@@ -30,8 +29,7 @@ def questions(authors: pd.DataFrame, answered: Sequence[Question]) -> list[Quest
     """Those with no town, the most to read first, with checks among them so that any first part has some."""
     unplaced = authors[authors["town"].isna() & (authors["characters"] > 0)]
     unplaced = unplaced.sort_values("characters", ascending=False, kind="stable")
-    is_stated = (authors["source"] == "profile") & ~(authors["town_confidence"] < _SURE_CONFIDENCE)
-    known = authors[authors["town"].notna() & (is_stated | authors["has_home"]) & authors["has_words"]]
+    known = authors[authors["town"].notna() & authors["is_known"] & authors["has_words"]]
     done = {(each.key, each.is_check) for each in answered}
     guesses = [Question(key) for key in unplaced.index.tolist() if (key, False) not in done]
     wanted = int(np.clip(len(guesses) // _AUTHORS_A_CHECK, LEAST_CHECKS, MOST_CHECKS)) if guesses else 0

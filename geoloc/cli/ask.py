@@ -2,30 +2,21 @@
 
 import json
 import shlex
-from typing import Annotated
+from pathlib import Path
 
 import geoloc
-from geoloc.cli.options import (
-    Db,
-    flag,
-    given,
-    option,
-)
+from geoloc.cli.options import DB, flag, given, option, required
 from geoloc.cli.printing import asking_lines
 
 
 def ask(
-    db: Db,
-    server: Annotated[str, option("URL", "It speaks OpenAI's chat completions. Its key is $GEOLOC_ASK_KEY.")],
-    model: Annotated[str, option("NAME", "The model, as that server calls it.")],
-    max_users: Annotated[
-        int | None, option("N", "The most authors to ask about, with checks, over all runs.")
-    ] = None,
-    dry_run: Annotated[
-        bool, flag("--dry-run", "Count the requests and tokens, show one request, and send nothing.")
-    ] = False,
-    concurrency: Annotated[int, option("N", "Requests at a time.")] = 4,
-    timeout: Annotated[float, option("SECONDS", "How long to wait for one answer.")] = 300,
+    db: Path = DB,
+    server: str = required("URL", "It speaks OpenAI's chat completions. Its key is $GEOLOC_ASK_KEY."),
+    model: str = required("NAME", "The model, as that server calls it."),
+    max_users: int | None = option("N", "The most authors to ask about, with checks, over all runs."),
+    dry_run: bool = flag("--dry-run", "Count the requests and tokens, show one request, and send nothing."),
+    concurrency: int = option("N", "Requests at a time.", default=4),
+    timeout: float = option("SECONDS", "How long to wait for one answer.", default=300),
 ) -> None:
     """Ask a language model where the unplaced authors live. Run again, it resumes.
 

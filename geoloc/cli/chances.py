@@ -1,22 +1,17 @@
 from pathlib import Path
-from typing import Annotated
 
 import geoloc
-from geoloc.cli.export import AreaId, Areas, By, Users
-from geoloc.cli.options import (
-    Db,
-    given,
-    option,
-)
+from geoloc.cli.export import AREA_ID, AREAS, BY, USERS, Level
+from geoloc.cli.options import DB, given, option
 
 
 def chances(
-    db: Db,
-    by: By = None,
-    areas: Areas = None,
-    area_id: AreaId = None,
-    users: Users = None,
-    out: Annotated[Path, option("FILE", "A table; - prints CSV.")] = Path("-"),
+    db: Path = DB,
+    by: Level | None = BY,
+    areas: Path | None = AREAS,
+    area_id: str | None = AREA_ID,
+    users: Path | None = USERS,
+    out: Path = option("FILE", "A table; - prints CSV.", default=Path("-")),
 ) -> None:
     """Give each user's chances of living in each area, for your own analyses.
 

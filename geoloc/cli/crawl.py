@@ -1,19 +1,13 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from typer import Argument, Option
 
 import geoloc
-from geoloc.cli.etl_options import Fields, named_fields
-from geoloc.cli.options import (
-    Json,
-    Texts,
-    flag,
-    given,
-    option,
-)
+from geoloc.cli.etl_options import FIELDS, named_fields
+from geoloc.cli.options import JSON, Texts, flag, given, option, required
 from geoloc.cli.printing import count_lines
 
 _ENDINGS = {
@@ -25,71 +19,56 @@ _ENDINGS = {
 
 
 def crawl(
-    platform: Annotated[Literal["x", "bluesky", "mastodon"], Argument(help="Where to collect from.")],
-    out: Annotated[Path, option("DIR", "The crawl's folder, which `etl` reads.")],
-    terms: Annotated[
-        Texts,
-        option(
-            "TEXT",
-            "Collect the posts with this word or phrase, and make targets of their authors. Repeatable.",
-            "--term",
-        ),
-    ] = None,
-    search_pages: Annotated[
-        int | None, option("N", "With --term: the most pages of past posts from each search. Default: 10.")
-    ] = None,
-    seeds: Annotated[
-        Path | None,
-        option("FILE", "The targets: one id a line, or the authors of any table that `etl` reads."),
-    ] = None,
-    field: Fields = None,
-    profiles_only: Annotated[
-        bool, flag("--profiles-only", "Fetch only the seeds' profiles, for their bios and opt-outs.")
-    ] = False,
-    rule: Annotated[
-        Texts, option("R", "A rule for X's filtered stream, such as 'place_country:US has:geo'. Repeatable.")
-    ] = None,
-    stream_minutes: Annotated[
-        float | None, option("N", "How long to sample the stream, over all runs. Default: 10.")
-    ] = None,
-    server: Annotated[
-        str | None, option("HOST", "The Mastodon server, or for Bluesky another Jetstream.")
-    ] = None,
-    depth: Annotated[
-        int | None,
-        option("N", "Also make targets of friends, breadth first, this many steps out. Default: 0."),
-    ] = None,
-    leafs: Annotated[
-        bool | None,
-        flag("--leafs/--no-leafs", "Also fetch contacts' posts and 10 of their contacts. Default: not on X."),
-    ] = None,
-    max_targets: Annotated[int | None, option("N", "The most targets, over all runs.")] = None,
-    max_pages: Annotated[
-        int | None, option("N", "The most pages of one follow list. Default: X 1, Bluesky 10, Mastodon 5.")
-    ] = None,
-    max_requests: Annotated[int | None, option("N", "Stop this run after so many requests.")] = None,
-    budget: Annotated[
-        float | None, option("USD", "The most to spend on X, over all runs. Required for the live service.")
-    ] = None,
-    post_price: Annotated[float | None, option("USD", "What X bills for a post. Default: 0.005.")] = None,
-    user_price: Annotated[float | None, option("USD", "What X bills for a user. Default: 0.01.")] = None,
-    vocabulary: Annotated[
-        Literal["tweet", "post"] | None,
-        Option(help="How to spell X's field names in requests. Default: tweet."),
-    ] = None,
-    seed: Annotated[int | None, option("N", "Of the random sample of contacts. Default: 0.")] = None,
-    timeout: Annotated[float, option("SECONDS", "How long a silence counts as a stall.")] = 30,
-    dry_run: Annotated[
-        bool, flag("--dry-run", "Print the requests, time and cost, and fetch nothing.")
-    ] = False,
-    base_url: Annotated[
-        str | None, option("URL", "Ask this server instead, such as `geoloc simulate --serve`.")
-    ] = None,
-    record: Annotated[Path | None, option("DIR", "Also keep the traffic here, for --replay.")] = None,
-    replay: Annotated[
-        Path | None, option("DIR", "Repeat a recorded crawl, with no network, token or waiting.")
-    ] = None,
-    json: Json = False,
+    platform: Literal["x", "bluesky", "mastodon"] = Argument(help="Where to collect from."),
+    out: Path = required("DIR", "The crawl's folder, which `etl` reads."),
+    terms: Texts = option(
+        "TEXT",
+        "Collect the posts with this word or phrase, and make targets of their authors. Repeatable.",
+        "--term",
+    ),
+    search_pages: int | None = option(
+        "N", "With --term: the most pages of past posts from each search. Default: 10."
+    ),
+    seeds: Path | None = option(
+        "FILE", "The targets: one id a line, or the authors of any table that `etl` reads."
+    ),
+    field: Texts = FIELDS,
+    profiles_only: bool = flag(
+        "--profiles-only", "Fetch only the seeds' profiles, for their bios and opt-outs."
+    ),
+    rule: Texts = option(
+        "R", "A rule for X's filtered stream, such as 'place_country:US has:geo'. Repeatable."
+    ),
+    stream_minutes: float | None = option("N", "How long to sample the stream, over all runs. Default: 10."),
+    server: str | None = option("HOST", "The Mastodon server, or for Bluesky another Jetstream."),
+    depth: int | None = option(
+        "N", "Also make targets of friends, breadth first, this many steps out. Default: 0."
+    ),
+    leafs: bool | None = Option(
+        None,
+        "--leafs/--no-leafs",
+        help="Also fetch contacts' posts and 10 of their contacts. Default: not on X.",
+    ),
+    max_targets: int | None = option("N", "The most targets, over all runs."),
+    max_pages: int | None = option(
+        "N", "The most pages of one follow list. Default: X 1, Bluesky 10, Mastodon 5."
+    ),
+    max_requests: int | None = option("N", "Stop this run after so many requests."),
+    budget: float | None = option(
+        "USD", "The most to spend on X, over all runs. Required for the live service."
+    ),
+    post_price: float | None = option("USD", "What X bills for a post. Default: 0.005."),
+    user_price: float | None = option("USD", "What X bills for a user. Default: 0.01."),
+    vocabulary: Literal["tweet", "post"] | None = Option(
+        None, help="How to spell X's field names in requests. Default: tweet."
+    ),
+    seed: int | None = option("N", "Of the random sample of contacts. Default: 0."),
+    timeout: float = option("SECONDS", "How long a silence counts as a stall.", default=30),
+    dry_run: bool = flag("--dry-run", "Print the requests, time and cost, and fetch nothing."),
+    base_url: str | None = option("URL", "Ask this server instead, such as `geoloc simulate --serve`."),
+    record: Path | None = option("DIR", "Also keep the traffic here, for --replay."),
+    replay: Path | None = option("DIR", "Repeat a recorded crawl, with no network, token or waiting."),
+    json: bool = JSON,
 ) -> None:
     """Collect posts, follow lists and profiles. Run again, it resumes.
 

@@ -1,5 +1,4 @@
 from pathlib import Path
-from typing import Annotated
 
 from typer import Argument
 
@@ -7,9 +6,7 @@ from geoloc.cli.score_tables import print_headline
 
 
 def demo(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder for its files.")] = Path(
-        "geoloc-demo"
-    ),
+    folder: Path = Argument(Path("geoloc-demo"), metavar="DIR", help="A new folder for its files."),
 ) -> None:
     """Run the whole job on a made-up world, offline.
 

@@ -1,63 +1,42 @@
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from typer import Option
 
 import geoloc
 from geoloc.cli.method_options import tuning
-from geoloc.cli.options import (
-    Db,
-    Files,
-    Json,
-    Texts,
-    also_takes,
-    flag,
-    given,
-    option,
-)
+from geoloc.cli.options import DB, JSON, Files, Texts, also_takes, flag, given, option
 from geoloc.cli.score_tables import print_evaluation
 
-Source = Annotated[str | None, option("S", "Only homes from: geotags, imported or profiles.")]
+SOURCE = option("S", "Only homes from: geotags, imported or profiles.")
 
 
 @also_takes(tuning)
 def estimate(
-    db: Db,
-    methods: Annotated[
-        Texts,
-        option(
-            "NAME",
-            "majority, profile, medoid, facebook, nearest, friendly, friendly-no-strangers,"
-            " friendly-no-leafs, words-baseline, words-local, words-laplace, words-state, words-lattice,"
-            " words-model, hybrid, or your own as package.module:Class. Repeatable."
-            " Default: all that the data supports.",
-            "--method",
-        ),
-    ] = None,
-    predictions: Annotated[
-        Files, option("FILE", "Also score another tool's table of user_id, lat and lon. Repeatable.")
-    ] = None,
-    truth: Annotated[
-        Path | None, option("FILE", "Score the study's places against this filled-in `sample`.")
-    ] = None,
-    protocol: Annotated[
-        Literal["mcgee", "cheng"] | None,
-        Option(help="Run that paper's methods under its own settings, and print its table."),
-    ] = None,
-    folds: Annotated[
-        int | None, option("K", "Default: 5, or none with --test-users or two different sources.")
-    ] = None,
-    test_users: Annotated[
-        Path | None, option("FILE", "Test these users, one id a line. Other homes stay known.")
-    ] = None,
-    train_source: Source = None,
-    test_source: Source = None,
-    min_posts: Annotated[int, option("N", "Test only users with this many posts.", min=0)] = 0,
-    by_posts: Annotated[
-        bool, flag("--by-posts", "Also score the words methods against the number of posts seen.")
-    ] = False,
-    as_json: Json = False,
+    db: Path = DB,
+    methods: Texts = option(
+        "NAME",
+        "majority, profile, medoid, facebook, nearest, friendly, friendly-no-strangers,"
+        " friendly-no-leafs, words-baseline, words-local, words-laplace, words-state, words-lattice,"
+        " words-model, hybrid, or your own as package.module:Class. Repeatable."
+        " Default: all that the data supports.",
+        "--method",
+    ),
+    predictions: Files = option(
+        "FILE", "Also score another tool's table of user_id, lat and lon. Repeatable."
+    ),
+    truth: Path | None = option("FILE", "Score the study's places against this filled-in `sample`."),
+    protocol: Literal["mcgee", "cheng"] | None = Option(
+        None, help="Run that paper's methods under its own settings, and print its table."
+    ),
+    folds: int | None = option("K", "Default: 5, or none with --test-users or two different sources."),
+    test_users: Path | None = option("FILE", "Test these users, one id a line. Other homes stay known."),
+    train_source: str | None = SOURCE,
+    test_source: str | None = SOURCE,
+    min_posts: int = option("N", "Test only users with this many posts.", default=0, min=0),
+    by_posts: bool = flag("--by-posts", "Also score the words methods against the number of posts seen."),
+    as_json: bool = JSON,
     **shared: Any,
 ) -> None:
     """Score the methods on the places that a study already knows."""

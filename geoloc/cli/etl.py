@@ -2,18 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from typer import Argument, Option
 
 import geoloc
 from geoloc.cli.etl_options import loading
-from geoloc.cli.options import (
-    Db,
-    Files,
-    Json,
-    also_takes,
-)
+from geoloc.cli.options import DB, JSON, Files, also_takes
 from geoloc.cli.printing import table_lines
 
 _COUNTS = ("lines", "loaded", "notices", "blank", "rejected", "bad_records")
@@ -26,16 +21,14 @@ _HOMES_FROM = {
 
 @also_takes(loading)
 def etl(
-    db: Db,
-    inputs: Annotated[
-        Files,
-        Argument(metavar="FILE", help="Dumps, tables, archives or folders of them; - is standard input."),
-    ] = None,
-    mentions: Annotated[
-        bool | None,
-        Option(help="Find the places that posts name, for post_places. Default: up to 100,000 posts."),
-    ] = None,
-    as_json: Json = False,
+    db: Path = DB,
+    inputs: Files = Argument(
+        None, metavar="FILE", help="Dumps, tables, archives or folders of them; - is standard input."
+    ),
+    mentions: bool | None = Option(
+        None, help="Find the places that posts name, for post_places. Default: up to 100,000 posts."
+    ),
+    as_json: bool = JSON,
     **shared: Any,
 ) -> None:
     """Load dumps and tables into a study, then derive edges, homes, places and contacts.

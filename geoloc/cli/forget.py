@@ -1,29 +1,18 @@
 """`geoloc forget`."""
 
 from pathlib import Path
-from typing import Annotated
 
 from typer import Argument
 
 import geoloc
-from geoloc.cli.options import (
-    Db,
-    Files,
-    Texts,
-    given,
-    option,
-)
+from geoloc.cli.options import DB, Files, Texts, given, option
 
 
 def forget(
-    db: Db,
-    users: Annotated[
-        Texts, Argument(metavar="USER_ID", help="Ids as the study's users view has them.")
-    ] = None,
-    file: Annotated[
-        Path | None, option("FILE", "More ids: one a line, or a table's user_id column.", "--users")
-    ] = None,
-    crawl: Annotated[Files, option("DIR", "Purge this crawl folder too. May be repeated.")] = None,
+    db: Path = DB,
+    users: Texts = Argument(None, metavar="USER_ID", help="Ids as the study's users view has them."),
+    file: Path | None = option("FILE", "More ids: one a line, or a table's user_id column.", "--users"),
+    crawl: Files = option("DIR", "Purge this crawl folder too. May be repeated."),
 ) -> None:
     """Erase users from a study for good. Later loads leave them out.
 

@@ -1,50 +1,31 @@
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 from typer import Argument, Option
 
-from geoloc.cli.options import (
-    Keywords,
-    Texts,
-    flag,
-    option,
-)
+from geoloc.cli.options import Keywords, Texts, flag, option
 
 
 def geocode(
-    file: Annotated[
-        Path | None,
-        Argument(metavar="[FILE]", help="One string a line, or a table. Default: standard input."),
-    ] = None,
-    column: Annotated[
-        str | None, option("NAME", "FILE is a table, and this column holds the strings.")
-    ] = None,
-    mentions: Annotated[
-        bool, flag("--mentions", "The strings are posts: give a row for each place that each names.")
-    ] = False,
-    keep: Annotated[Texts, option("NAME", "Copy this column of the table too. May be repeated.")] = None,
-    encoding: Annotated[
-        str | None, option("NAME", "The encoding of FILE, such as cp1252, if not UTF-8.")
-    ] = None,
-    out: Annotated[
-        Path | None, option("FILE", "Write a .csv, .tsv, .jsonl or .parquet file. Default: print.")
-    ] = None,
-    format: Annotated[Literal["csv", "jsonl"] | None, Option(help="What to print. Default: csv.")] = None,
-    prefer: Annotated[
-        Texts, option("AREA", "Prefer namesakes in this country, region or town: US, Ohio. May be repeated.")
-    ] = None,
-    overrides: Annotated[
-        Path | None,
-        option("FILE", "Your own answers: a table of `text` and `place` (a name, a GeoNames id or none)."),
-    ] = None,
-    nominatim: Annotated[
-        str | None, option("URL", "Send the strings left over to your own Nominatim server.")
-    ] = None,
-    photon: Annotated[
-        str | None, option("URL", "Send the strings left over to your own Photon server.")
-    ] = None,
-    rate: Annotated[float, option("N", "The most requests a second to that server.")] = 1.0,
+    file: Path | None = Argument(
+        None, metavar="[FILE]", help="One string a line, or a table. Default: standard input."
+    ),
+    column: str | None = option("NAME", "FILE is a table, and this column holds the strings."),
+    mentions: bool = flag("--mentions", "The strings are posts: give a row for each place that each names."),
+    keep: Texts = option("NAME", "Copy this column of the table too. May be repeated."),
+    encoding: str | None = option("NAME", "The encoding of FILE, such as cp1252, if not UTF-8."),
+    out: Path | None = option("FILE", "Write a .csv, .tsv, .jsonl or .parquet file. Default: print."),
+    format: Literal["csv", "jsonl"] | None = Option(None, help="What to print. Default: csv."),
+    prefer: Texts = option(
+        "AREA", "Prefer namesakes in this country, region or town: US, Ohio. May be repeated."
+    ),
+    overrides: Path | None = option(
+        "FILE", "Your own answers: a table of `text` and `place` (a name, a GeoNames id or none)."
+    ),
+    nominatim: str | None = option("URL", "Send the strings left over to your own Nominatim server."),
+    photon: str | None = option("URL", "Send the strings left over to your own Photon server."),
+    rate: float = option("N", "The most requests a second to that server.", default=1.0),
 ) -> None:
     """Turn profile strings into towns, regions or countries, or find the places that posts name.
 

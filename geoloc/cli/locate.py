@@ -4,19 +4,13 @@ import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from typer import Argument
 
 import geoloc
 from geoloc.cli.etl_options import loading
-from geoloc.cli.options import (
-    Seed,
-    also_takes,
-    flag,
-    given,
-    option,
-)
+from geoloc.cli.options import SEED, also_takes, flag, given, option, required
 from geoloc.cli.printing import asking_lines, table_lines
 
 _LEVELS = {
@@ -36,26 +30,20 @@ _SOURCES = {
 
 @also_takes(loading)
 def locate(
-    files: Annotated[
-        list[Path], Argument(metavar="FILE", help="Tables or dumps of posts or profiles, or folders of them.")
-    ],
-    out: Annotated[
-        Path,
-        option("FILE", "The rows with places: .csv, .tsv, .jsonl or .parquet. - prints CSV."),
-    ],
-    db: Annotated[
-        Path | None, option("FILE", "Keep the study, for `export` and `report`. Default: remove it.", "--db")
-    ] = None,
-    pseudonymise: Annotated[
-        bool,
-        flag(
-            "--pseudonymise",
-            "Replace each cell that could name someone by a hash keyed with $GEOLOC_PSEUDONYM_KEY.",
-        ),
-    ] = False,
-    ask: Annotated[str | None, option("URL", "Ask a language model on this server, as `ask` does.")] = None,
-    model: Annotated[str | None, option("NAME", "The model to ask.")] = None,
-    seed: Seed = 0,
+    files: list[Path] = Argument(
+        metavar="FILE", help="Tables or dumps of posts or profiles, or folders of them."
+    ),
+    out: Path = required("FILE", "The rows with places: .csv, .tsv, .jsonl or .parquet. - prints CSV."),
+    db: Path | None = option(
+        "FILE", "Keep the study, for `export` and `report`. Default: remove it.", "--db"
+    ),
+    pseudonymise: bool = flag(
+        "--pseudonymise",
+        "Replace each cell that could name someone by a hash keyed with $GEOLOC_PSEUDONYM_KEY.",
+    ),
+    ask: str | None = option("URL", "Ask a language model on this server, as `ask` does."),
+    model: str | None = option("NAME", "The model to ask."),
+    seed: int = SEED,
     **shared: Any,
 ) -> None:
     """Give your rows back with the place where each author lives.

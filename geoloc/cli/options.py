@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from typer import Option
 
@@ -16,12 +16,16 @@ Texts = list[str] | None
 Files = list[Path] | None
 
 
-def option(metavar: str, help: str, *spellings: str, **limits: Any) -> Any:
-    return Option(*spellings, metavar=metavar, help=help, **limits)
+def option(metavar: str, help: str, *spellings: str, default: Any = None, **limits: Any) -> Any:
+    return Option(default, *spellings, metavar=metavar, help=help, **limits)
+
+
+def required(metavar: str, help: str, *spellings: str) -> Any:
+    return option(metavar, help, *spellings, default=...)
 
 
 def flag(spelling: str, help: str) -> Any:
-    return Option(spelling, help=help)
+    return Option(False, spelling, help=help)
 
 
 def given(options: Mapping[str, Any], *but: str) -> Keywords:
@@ -55,8 +59,8 @@ def pairs(texts: Iterable[str] | None, form: str) -> dict[str, str]:
     return {name.strip(): value for name, _, value in parts}
 
 
-Db = Annotated[Path, option("FILE", "The study file.", "--db")]
-Json = Annotated[bool, flag("--json", "Print the result as JSON.")]
-Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
-Workers = Annotated[int | None, option("N", "Processes to use. Default: one a core.", min=1)]
-Scheduler = Annotated[str | None, option("ADDRESS", "Run on this Dask cluster.")]
+DB = required("FILE", "The study file.", "--db")
+JSON = flag("--json", "Print the result as JSON.")
+SEED = Option(0, min=0, help="The same seed gives the same result.")
+WORKERS = option("N", "Processes to use. Default: one a core.", min=1)
+SCHEDULER = option("ADDRESS", "Run on this Dask cluster.")

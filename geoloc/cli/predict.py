@@ -1,32 +1,26 @@
 import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import geoloc
 from geoloc.cli.method_options import tuning
-from geoloc.cli.options import (
-    Db,
-    also_takes,
-    flag,
-    given,
-    option,
-)
+from geoloc.cli.options import DB, also_takes, flag, given, option
 
 log = logging.getLogger(__name__)
 
 
 @also_takes(tuning)
 def predict(
-    db: Db,
-    method: Annotated[str, option("NAME", "Any method of `estimate`.")] = "hybrid",
-    users: Annotated[Path | None, option("FILE", "Only these users, one id a line.")] = None,
-    out: Annotated[Path | None, option("FILE", "Also write a .csv, .tsv, .jsonl or .parquet file.")] = None,
-    min_confidence: Annotated[
-        float, option("P", "Abstain where the chance of being within 25 miles is lower.")
-    ] = 0.0,
-    pseudonymise: Annotated[
-        bool, flag("--pseudonymise", "In --out, replace ids by a hash keyed with $GEOLOC_PSEUDONYM_KEY.")
-    ] = False,
+    db: Path = DB,
+    method: str = option("NAME", "Any method of `estimate`.", default="hybrid"),
+    users: Path | None = option("FILE", "Only these users, one id a line."),
+    out: Path | None = option("FILE", "Also write a .csv, .tsv, .jsonl or .parquet file."),
+    min_confidence: float = option(
+        "P", "Abstain where the chance of being within 25 miles is lower.", default=0.0
+    ),
+    pseudonymise: bool = flag(
+        "--pseudonymise", "In --out, replace ids by a hash keyed with $GEOLOC_PSEUDONYM_KEY."
+    ),
     **shared: Any,
 ) -> None:
     """Estimate a town for each user without a known home.

@@ -2,24 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
 import geoloc
-from geoloc.cli.options import (
-    Db,
-    Seed,
-    flag,
-    given,
-    option,
-)
+from geoloc.cli.options import DB, SEED, flag, given, option, required
 
 
 def sample(
-    db: Db,
-    out: Annotated[Path, option("FILE", "The sheet, such as sample.csv. It is private.")],
-    size: Annotated[int, option("N", "How many authors.")] = 200,
-    unsure: Annotated[bool, flag("--unsure", "Only authors with no town, for --guesses.")] = False,
-    seed: Seed = 0,
+    db: Path = DB,
+    out: Path = required("FILE", "The sheet, such as sample.csv. It is private."),
+    size: int = option("N", "How many authors.", default=200),
+    unsure: bool = flag("--unsure", "Only authors with no town, for --guesses."),
+    seed: int = SEED,
 ) -> None:
     """Write a sheet of random authors for a person to place, without geoloc's answers."""
     sheet = geoloc.sample(**given(locals()))

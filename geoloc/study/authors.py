@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from geoloc.arrays import Ints
@@ -29,21 +30,21 @@ def authors(study: Study) -> pd.DataFrame:
     """By key, the public accounts that posted, or all of them in a study of profiles.
 
     Beside the columns of `user_places`: the `characters` that there are to read, whether there are any
-    apart from the location string (`has_words`), and whether the author `has_home`.
+    apart from the location string (`has_words`), and whether the town `is_known`: clearly stated, or a home.
     """
     query = """
         SELECT user, ifnull(written, 0) + length(ifnull(bio, '')) AS words,
-            length(ifnull(location, '')) AS stated,
-            user IN (SELECT user FROM home_rows WHERE source IN (1, 2)) AS has_home
+            length(ifnull(location, '')) AS stated
         FROM user_rows LEFT JOIN profiles USING (user)
         LEFT JOIN (SELECT user, total(length(text)) AS written FROM post_facts GROUP BY user) USING (user)
         WHERE estimable AND NOT ifnull(protected, 0)
             AND (written NOT NULL OR NOT EXISTS (SELECT 1 FROM post_facts))
         ORDER BY user"""
-    rows = read_array(study.connection.execute(query), "i8,f8,f8,?")
+    rows = read_array(study.connection.execute(query), "i8,f8,f8")
     places = user_place_table(study, rows["user"]).set_axis(rows["user"])
-    words = rows["words"]
-    return places.assign(characters=words + rows["stated"], has_words=words > 0, has_home=rows["has_home"])
+    corpus, words = study.corpus().settled(), rows["words"]
+    is_known = np.isin(rows["user"], corpus.keys[corpus.states_a_town | corpus.has_observed_home])
+    return places.assign(characters=words + rows["stated"], has_words=words > 0, is_known=is_known)
 
 
 def writings(study: Study, keys: Ints) -> list[Writing]:
