@@ -6,7 +6,6 @@ from functools import partial
 
 from geoloc.crawler.fetcher import Fetcher
 from geoloc.crawler.platforms.base import Listed, Page
-from geoloc.crawler.requester import Job
 from geoloc.crawler.state.frontier import Profile
 from geoloc.schemas.envelope import Subject
 
@@ -17,6 +16,7 @@ class Collector:
     def __init__(self, fetcher: Fetcher) -> None:
         self._fetcher, self._adapter = fetcher, fetcher.adapter
         self._journal, self._frontier = fetcher.journal, fetcher.journal.frontier
+        self._work = partial(fetcher.work, workers=fetcher.adapter.workers)
         self._profiles: Subject = "seeds" if fetcher.adapter.settings.profiles_only else "profiles"
 
     async def lists(self, step: str, accounts: Sequence[str], wanted: dict[Listed, int]) -> None:
@@ -34,9 +34,6 @@ class Collector:
         if unknown := [handle for handle in handles if not self._frontier.alias(handle)]:
             batches = self._fetcher.transport.batches(unknown, self._adapter.page_sizes["handles"])
             await self._work("Seeds", [[partial(self._resolve, batch) for batch in batches]])
-
-    async def _work(self, step: str, queues: Sequence[Sequence[Job]]) -> None:
-        await self._fetcher.work(step, queues, self._adapter.workers)
 
     async def _keep(self, page: Page) -> None:
         self._frontier.add_profiles(page.profiles)

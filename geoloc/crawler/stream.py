@@ -9,7 +9,7 @@ from contextlib import aclosing
 from msgspec import DecodeError
 
 from geoloc.crawler.fetcher import Fetcher
-from geoloc.crawler.http.transport import Events, NotSentError, RefusedError
+from geoloc.crawler.http.transport import EarlyReplyError, Events, NotSentError
 from geoloc.crawler.platforms.base import Event
 from geoloc.crawler.reply import Reply
 from geoloc.crawler.requester import FAILURES_BEFORE_ANY_ANSWER
@@ -123,7 +123,7 @@ class StreamReader:
         except NotSentError:
             forfeit = 0
             raise
-        except RefusedError as refusal:
+        except EarlyReplyError as refusal:
             forfeit = 0
             self._adapter.check(refusal.reply)
             raise ServiceError(f"{refusal.reply.url.host} does not offer a stream.") from None

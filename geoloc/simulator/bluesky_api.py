@@ -7,7 +7,7 @@ import msgspec
 from aiohttp import web
 
 from geoloc.simulator.records import START_SECONDS, Account, Post
-from geoloc.simulator.service import BadParameterError, Service, answer, number
+from geoloc.simulator.service import RefusalError, Service, answer, number
 from geoloc.simulator.x_format import Json
 from geoloc.terms import Terms
 
@@ -47,6 +47,11 @@ def _basic(account: Account) -> Json:
 def _profile(account: Account) -> Json:
     place = f"\n📍 {account.location.removeprefix('📍 ')}" if account.location else ""
     return _basic(account) | {"description": account.bio + place, "indexedAt": account.created_at}
+
+
+def _detailed(account: Account) -> Json:
+    follows = {"followersCount": account.followers, "followsCount": account.following}
+    return _profile(account) | follows | {"postsCount": account.posts}
 
 
 def _record(post: Post) -> Json:
@@ -140,23 +145,13 @@ class BlueskyApi:
     async def _profiles(self, request: web.Request) -> web.Response:
         actors = request.query.getall("actors", [])
         if not 1 <= len(actors) <= 25:
-            raise BadParameterError("actors must have 1 to 25 elements")
-        profiles = [
-            _profile(account)
-            | {
-                "followersCount": account.followers,
-                "followsCount": account.following,
-                "postsCount": account.posts,
-            }
-            for account in self._service.accounts(
-                [user for user in map(self._user, actors) if user is not None]
-            )
-        ]
-        return answer({"profiles": profiles})
+            raise RefusalError("actors must have 1 to 25 elements")
+        users = [user for user in map(self._user, actors) if user is not None]
+        return answer({"profiles": list(map(_detailed, self._service.accounts(users)))})
 
     async def _feed(self, request: web.Request) -> web.Response:
         if (user := self._user(request.query.get("actor", ""))) is None:
-            raise BadParameterError("Profile not found")
+            raise RefusalError("Profile not found")
         start, size = number(request, "cursor", 0), number(request, "limit", 50, 1, 100)
         posts, next_start = self._service.timeline(user, start, size)
         return answer({"feed": list(map(_feed_item, posts)), **_cursor(next_start)})
@@ -167,7 +162,7 @@ class BlueskyApi:
                 status=403, text="<html><h1>403 Forbidden</h1></html>", content_type="text/html"
             )
         if not (words := request.query.get("q", "").strip('" *')):
-            raise BadParameterError("q is required")
+            raise RefusalError("q is required")
         start, size = number(request, "cursor", 0), number(request, "limit", 25, 1, 100)
         # Real search finds other forms of a word too.
         terms = Terms([f"{words}*"])
@@ -179,7 +174,7 @@ class BlueskyApi:
     async def _contacts(self, request: web.Request) -> web.Response:
         actor, side = request.query.get("actor", ""), request.match_info["side"].lower()
         if (user := self._user(actor)) is None:
-            raise BadParameterError(f"Actor not found: {actor}")
+            raise RefusalError(f"Actor not found: {actor}")
         start, size = number(request, "cursor", 0), number(request, "limit", 50, 1, 100)
         accounts, next_start = self._service.contacts(user, side, start, size)
         subject = _profile(self._service.accounts([user])[0])

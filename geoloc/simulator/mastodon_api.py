@@ -11,7 +11,7 @@ from aiohttp import web
 from geoloc.simulator import records
 from geoloc.simulator.language import TOPIC
 from geoloc.simulator.records import Account, Post
-from geoloc.simulator.service import BadParameterError, Service, answer, number
+from geoloc.simulator.service import RefusalError, Service, answer, number
 from geoloc.simulator.x_format import Json
 from geoloc.terms import Terms
 
@@ -189,8 +189,10 @@ class MastodonApi:
     def error(self, status: int, message: str) -> Json:
         return {"error": message}
 
-    def _not_found(self) -> web.Response:
-        return answer(self.error(404, "Record not found"), 404)
+    def _user(self, name: str) -> int:
+        if (user := self._service.active(name)) is None:
+            raise RefusalError("Record not found", 404)
+        return user
 
     async def _instance(self, request: web.Request) -> web.Response:
         configuration = {
@@ -202,7 +204,7 @@ class MastodonApi:
     async def _accounts(self, request: web.Request) -> web.Response:
         names = request.query.getall("id[]", [])
         if len(names) > 40:
-            raise BadParameterError("Too many ids")
+            raise RefusalError("Too many ids")
         users = [user for user in map(self._service.find, names) if user is not None]
         return answer(
             [
@@ -212,49 +214,40 @@ class MastodonApi:
         )
 
     async def _lookup(self, request: web.Request) -> web.Response:
-        user = self._service.active(request.query.get("acct", "").partition("@")[0])
-        return self._not_found() if user is None else answer(_account(self._service.accounts([user])[0]))
+        user = self._user(request.query.get("acct", "").partition("@")[0])
+        return answer(_account(self._service.accounts([user])[0]))
 
     async def _list(self, request: web.Request) -> web.Response:
         side, start = request.match_info["side"], number(request, "max_id", 0)
-        if (user := self._service.active(request.match_info["id"])) is None:
-            return self._not_found()
+        user = self._user(request.match_info["id"])
         if side == "statuses":
             posts, next_start = self._service.timeline(user, start, _page_size(request))
             return _page(request, list(map(_status, posts)), next_start)
         if _hides_lists(self._service.accounts([user])[0]):
             return answer([])
-        accounts, next_start = self._service.contacts(
-            user, side, start, min(80, number(request, "limit", 40, 1))
-        )
+        size = min(80, number(request, "limit", 40, 1))
+        accounts, next_start = self._service.contacts(user, side, start, size)
         return _page(request, list(map(_account, accounts)), next_start)
 
-    def _feed(self, request: web.Request) -> Callable[[Post], bool] | None:
-        """Which posts a timeline shows to this request, or None if it takes a user to ask."""
+    def _feed(self, request: web.Request) -> Callable[[Post], bool]:
+        """Which posts a timeline shows to this request."""
         access = self._access
         parts = [part for part in access if request.query.get(part) == "true"] or list(access)
         if not self._service.authorised(request) and any(access[part] != "public" for part in parts):
-            return None
+            raise RefusalError("This method requires an authenticated user", 422)
         shown = {part == "remote" for part in parts if access[part] != "disabled"}
         return lambda post: _is_listed(post) and _is_remote(post.author) in shown
 
-    def _needs_user(self) -> web.Response:
-        return answer(self.error(422, "This method requires an authenticated user"), 422)
-
     async def _timeline(self, request: web.Request) -> web.Response:
         """Time passes as it is read: each answer holds the posts that follow `min_id`."""
-        if (shown := self._feed(request)) is None:
-            return self._needs_user()
-        world = self._service.world
+        shown, world = self._feed(request), self._service.world
         start = max(0, records.number_of(number(request, "min_id", 0)) + 1)
         size = _page_size(request)
         posts = records.posts(world, np.arange(start, min(start + 2 * size, world.plan.post_count)))
         return answer([_status(post) for post in posts if shown(post)][:size][::-1])
 
     async def _tag_timeline(self, request: web.Request) -> web.Response:
-        if (shown := self._feed(request)) is None:
-            return self._needs_user()
-        tag, size = request.match_info["tag"], _page_size(request)
+        shown, tag, size = self._feed(request), request.match_info["tag"], _page_size(request)
         posts, next_start = self._service.search(
             lambda post: shown(post) and tag in _tags(post), number(request, "max_id", 0), size
         )
@@ -274,7 +267,7 @@ class MastodonApi:
     async def _stream(self, request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
-        async for event in self._service.stream(request, self._streamed, self._feed(request) or _is_listed):
+        async for event in self._service.stream(request, self._streamed, self._feed(request)):
             if event is None:
                 await response.write(b":thump\n")
             else:

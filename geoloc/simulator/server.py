@@ -11,15 +11,7 @@ from aiohttp import web
 from geoloc.simulator.bluesky_api import BlueskyApi
 from geoloc.simulator.mastodon_api import MastodonApi
 from geoloc.simulator.plan import Plan
-from geoloc.simulator.service import (
-    BadParameterError,
-    Conditions,
-    Handler,
-    Service,
-    Traffic,
-    answer,
-    break_off,
-)
+from geoloc.simulator.service import Conditions, Handler, RefusalError, Service, Traffic, answer, break_off
 from geoloc.simulator.world import World
 from geoloc.simulator.x_api import XApi
 
@@ -77,8 +69,7 @@ class _Gate:
         response.headers.update(
             {"Server": "geoloc-simulator", "Date": formatdate(self._service.now(), usegmt=True)}
         )
-        if self._service.conditions.limit_headers:
-            response.headers.update(request.get(_LIMIT_HEADERS, {}))
+        response.headers.update(request.get(_LIMIT_HEADERS, {}))
 
     def _count(self, bucket: str) -> tuple[int, int, int]:
         """Take a request from the bucket. Returns its limit, what is left (maybe under 0) and the reset."""
@@ -112,8 +103,8 @@ class _Gate:
             )
         try:
             response = await handler(request)
-        except BadParameterError as error:
-            return answer(api.error(400, str(error)), 400)
+        except RefusalError as refusal:
+            return answer(api.error(refusal.status, refusal.message), refusal.status)
         except ConnectionError:
             return web.Response()  # The client has left a stream, which is how every stream ends.
         if fault and isinstance(response, web.Response) and isinstance(response.body, bytes):

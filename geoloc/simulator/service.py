@@ -37,7 +37,6 @@ class Conditions:
     limits: dict[str, int] = field(default_factory=dict)
     """Exceptions to `limit`, by the name of the bucket."""
     window_seconds: int = 900
-    limit_headers: bool = True
     clock_offset_seconds: float = 0
     latency_seconds: float = 0
     fault_share: float = 0
@@ -155,14 +154,17 @@ def _page(items: Ints, start: int, size: int) -> tuple[Ints, int | None]:
     return items[start : start + size], start + size if start + size < len(items) else None
 
 
-class BadParameterError(Exception):
-    """Each API turns this into its own 400."""
+class RefusalError(Exception):
+    """Each API words it in its own way."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        self.message, self.status = message, status
 
 
 def number(request: web.Request, name: str, default: int, least: int = 0, most: int = 2**63) -> int:
     text = request.query.get(name, str(default))
     if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-        raise BadParameterError(f"{name} must be between {least} and {most}")
+        raise RefusalError(f"{name} must be between {least} and {most}")
     return int(text)
 
 

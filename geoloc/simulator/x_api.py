@@ -11,7 +11,7 @@ from aiohttp import web
 
 from geoloc.simulator import x_format
 from geoloc.simulator.records import Post
-from geoloc.simulator.service import BadParameterError, Service, answer, number
+from geoloc.simulator.service import RefusalError, Service, answer, number
 from geoloc.simulator.x_format import Json
 from geoloc.terms import Terms
 
@@ -36,8 +36,7 @@ class XApi:
     def routes(self) -> list[web.RouteDef]:
         return [
             web.get("/2/users", self._users),
-            web.get("/2/users/{id}/tweets", self._timeline),
-            web.get("/2/users/{id}/{side:following|followers}", self._contacts),
+            web.get("/2/users/{id}/{side:tweets|following|followers}", self._list),
             web.get("/2/tweets/search/recent", self._search),
             web.get("/2/tweets/search/stream/rules", self._rules),
             web.post("/2/tweets/search/stream/rules", self._change_rules),
@@ -103,7 +102,7 @@ class XApi:
     async def _users(self, request: web.Request) -> web.Response:
         names = request.query.get("ids", "").split(",")
         if len(names) > 100 or not all(map(str.isdecimal, names)):
-            raise BadParameterError("ids must be 1 to 100 numbers")
+            raise RefusalError("ids must be 1 to 100 numbers")
         users = [user for user in map(self._service.active, names) if user is not None]
         body = {
             "data": [x_format.user(account) for account in self._service.accounts(users)],
@@ -111,64 +110,47 @@ class XApi:
         }
         return self._billed_answer({key: part for key, part in body.items() if part}, "users")
 
-    async def _timeline(self, request: web.Request) -> web.Response:
-        name, size = request.match_info["id"], number(request, "max_results", 10, 5, 100)
-        user = self._service.active(name)
+    async def _list(self, request: web.Request) -> web.Response:
+        name, side = request.match_info["id"], request.match_info["side"]
+        size = number(request, "max_results", *((10, 5, 100) if side == "tweets" else (100, 1, 1000)))
+        start, user = number(request, "pagination_token", 0), self._service.active(name)
         if (error := self._unavailable(name, "id", True)) or user is None:
             return answer({"errors": [error]})
-        posts, next_start = self._service.timeline(user, number(request, "pagination_token", 0), size)
-        body = _page([self._post(post) for post in posts], next_start) | _expansions(request, posts)
-        return self._billed_answer(body, "posts")
+        if side == "tweets":
+            return self._posts_page(request, *self._service.timeline(user, start, size))
+        accounts, next_start = self._service.contacts(user, side, start, size)
+        return self._billed_answer(_page(list(map(x_format.user, accounts)), next_start), "users")
 
-    async def _contacts(self, request: web.Request) -> web.Response:
-        name, size = request.match_info["id"], number(request, "max_results", 100, 1, 1000)
-        user = self._service.active(name)
-        if (error := self._unavailable(name, "id", True)) or user is None:
-            return answer({"errors": [error]})
-        start = number(request, "pagination_token", 0)
-        accounts, next_start = self._service.contacts(user, request.match_info["side"], start, size)
-        return self._billed_answer(
-            _page([x_format.user(account) for account in accounts], next_start), "users"
-        )
+    def _posts_page(self, request: web.Request, posts: list[Post], next_start: int | None) -> web.Response:
+        body = _page(list(map(self._post, posts)), next_start) | _expansions(request, posts)
+        return self._billed_answer(body, "posts")
 
     async def _search(self, request: web.Request) -> web.Response:
         query = request.query.get("query", "")
         if not 1 <= len(query) <= _QUERY_CHARACTERS:
-            raise BadParameterError(f"query must have 1 to {_QUERY_CHARACTERS} characters")
+            raise RefusalError(f"query must have 1 to {_QUERY_CHARACTERS} characters")
         start, size = number(request, "next_token", 0), number(request, "max_results", 10, 10, 100)
-        posts, next_start = self._service.search(_matcher(query), start, size)
-        return self._billed_answer(
-            _page(list(map(self._post, posts)), next_start) | _expansions(request, posts), "posts"
-        )
-
-    def _rule_list(self, rules: list[dict[str, str]]) -> web.Response:
-        return answer({"meta": {"sent": "2026-01-01T00:00:00.000Z"}} | ({"data": rules} if rules else {}))
+        return self._posts_page(request, *self._service.search(_matcher(query), start, size))
 
     async def _rules(self, request: web.Request) -> web.Response:
-        return self._rule_list(self._service.traffic.rules)
+        return _rule_list(self._service.traffic.rules)
 
     async def _change_rules(self, request: web.Request) -> web.Response:
         change, rules = await request.json(), self._service.traffic.rules
         if any(rule["value"].strip() == "has:geo" for rule in change.get("add", [])):
-            problem = {
-                "title": "UnprocessableEntity",
-                "type": _PROBLEMS + "invalid-rules",
-                "value": "has:geo",
-            }
+            problem = {"title": "UnprocessableEntity", "type": _PROBLEMS + "invalid-rules"}
             details = ["Rules must contain at least one standalone operator."]
-            return answer(
-                {"meta": {"sent": "2026-01-01T00:00:00.000Z"}, "errors": [problem | {"details": details}]}
-            )
+            return _rule_list([], errors=[problem | {"value": "has:geo", "details": details}])
         added = [{**rule, "id": str(next(self._rule_ids))} for rule in change.get("add", [])]
         deleted = change.get("delete", {}).get("ids", [])
         rules[:] = [rule for rule in rules if rule["id"] not in deleted] + added
-        return self._rule_list(added)
+        return _rule_list(added)
 
     async def _stream(self, request: web.Request) -> web.StreamResponse:
         """Like X, it never replays what was missed."""
         filtered, rules = request.match_info["kind"] == "search", self._service.traffic.rules
         if filtered and not rules:
-            return answer(self.error(409, "You must define rules prior to connecting to a stream."), 409)
+            raise RefusalError("You must define rules prior to connecting to a stream.", 409)
 
         def matching(post: Post) -> list[dict[str, str]]:
             hits = [rule for rule in rules if _matcher(rule["value"])(post)]
@@ -201,6 +183,10 @@ def _matcher(rule: str) -> Callable[[Post], bool]:
         and (post.place is not None or "has:geo" not in rule)
         and (post.kind != "repost" or "-is:retweet" not in rule)
     )
+
+
+def _rule_list(rules: list[dict[str, str]], **more: object) -> web.Response:
+    return answer({"meta": {"sent": "2026-01-01T00:00:00.000Z"}, **more} | ({"data": rules} if rules else {}))
 
 
 def _page(data: list[Json], next_start: int | None) -> Json:

@@ -14,7 +14,7 @@ import aiohttp
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
-from geoloc.crawler.http.transport import Events, NotSentError, RefusedError, Response, Transport
+from geoloc.crawler.http.transport import EarlyReplyError, Events, NotSentError, Response, Transport
 from geoloc.crawler.reply import Reply
 from geoloc.errors import ServiceError, TransientError, UsageError
 
@@ -87,7 +87,7 @@ class Network(Transport):
         self._answered(request, reply)
         if reply.status >= 300:
             # aiohttp would follow a redirect, and tweepy fails on an error page that is not JSON.
-            raise RefusedError(reply)
+            raise EarlyReplyError(reply)
         return response
 
     def _answered(self, request: aiohttp.ClientRequest, reply: Reply) -> None:
@@ -144,7 +144,7 @@ class Network(Transport):
         ) -> aiohttp.ClientResponse:
             response = await self._open(request, handler)
             if response.status not in (101, 200):
-                raise RefusedError(await self._read(request.url, response))
+                raise EarlyReplyError(await self._read(request.url, response))
             heads.append(self._head(request.url, response))
             return response
 
@@ -174,7 +174,7 @@ class Network(Transport):
                         url, timeout=timeout, max_msg_size=MAX_EVENT_BYTES, decode_text=False
                     )
                 except aiohttp.WSServerHandshakeError:
-                    raise RefusedError(heads[0].with_data({})) from None
+                    raise EarlyReplyError(heads[0].with_data({})) from None
                 async with socket:
                     async for message in socket:
                         if message.type == aiohttp.WSMsgType.TEXT:

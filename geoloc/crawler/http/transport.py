@@ -42,14 +42,10 @@ class Response(aiohttp.ClientResponse):
 
 
 class EarlyReplyError(Exception):
-    """Carries a reply from a middleware past aiohttp and the platform's client, which are not to see it."""
+    """Carries a refusal or a replayed answer past aiohttp and the platform's client, which never see it."""
 
     def __init__(self, reply: Reply) -> None:
         self.reply = reply
-
-
-class RefusedError(EarlyReplyError):
-    """The server answered with something other than success."""
 
 
 class NotSentError(TransientError):

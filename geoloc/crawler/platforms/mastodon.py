@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from yarl import URL
 
 from geoloc.crawler.http.network import shares_token
-from geoloc.crawler.http.transport import Events, RefusedError, Request, Transport
+from geoloc.crawler.http.transport import EarlyReplyError, Events, Request, Transport
 from geoloc.crawler.platforms.base import Adapter, Call, Event, Listed, Page, Search, expect
 from geoloc.crawler.reply import Reply
 from geoloc.crawler.state.frontier import Profile
@@ -218,7 +218,7 @@ class Mastodon(Adapter):
                     async for event in events:
                         yield event
                 return
-            except RefusedError as refusal:
+            except EarlyReplyError as refusal:
                 if refusal.reply.status not in _RESTRICTED:
                     raise
                 log.info(
