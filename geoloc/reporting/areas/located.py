@@ -16,7 +16,7 @@ from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.areas import shift
 from geoloc.reporting.areas.means import Clues
 from geoloc.reporting.areas.within import Within
-from geoloc.schemas.corpus import MIN_PROFILE_CONFIDENCE, Corpus, PlaceKind
+from geoloc.schemas.corpus import Corpus, PlaceKind
 from geoloc.schemas.user_places import CONFIDENCE_DIGITS, LEVELS, UserPlaces
 from geoloc.study.activity import naming_own_region
 from geoloc.study.file import Study
@@ -49,14 +49,10 @@ class Residence:
     def has_estimates(self) -> bool:
         return has_chances(self._study)
 
-    @cached_property
-    def states_a_place(self) -> Bools:
-        return (self._corpus.profile_kind > 0) & (self._corpus.profile_confidence >= MIN_PROFILE_CONFIDENCE)
-
     def clues(self, users: Ints, level: str | None) -> Clues:
         """To their areas at this level. With none, the areas are those of their posts, and sure."""
         widest = {"region": PlaceKind.REGION, "country": PlaceKind.COUNTRY}.get(level or "", PlaceKind.TOWN)
-        states = self.states_a_place[users] & (self._corpus.profile_kind[users] <= widest)
+        states = self._corpus.states_clearly[users] & (self._corpus.profile_kind[users] <= widest)
         return Clues(self.has_home[users] | states | (level is None), self._names_home[users])
 
     @cached_property
@@ -70,13 +66,13 @@ class Residence:
     @cached_property
     def standing(self) -> Ints:
         corpus, places = self._corpus, self.places
-        scattered = corpus.mover & ~self.has_home
+        scattered = corpus.mover.copy()
         for estimated in read_estimated(self._study, corpus):
             scattered[estimated.users[estimated.no_single_place]] = True
         conditions = {
             Standing.PROTECTED: corpus.protected,
             Standing.UNSEEN: ~corpus.estimable,
-            Standing.NO_SINGLE_PLACE: scattered,
+            Standing.NO_SINGLE_PLACE: scattered & (places.source == 0),
             Standing.KNOWN: self.has_home,
             Standing.ESTIMATED: np.any([places.shown(level) >= 0 for level in LEVELS], axis=0),
             Standing.UNSURE: places.source > 0,
@@ -134,7 +130,7 @@ class Residence:
             zones = self._placer.guesses(estimated).zones
             located = self.wanted[estimated.users] & (np.diff(zones.starts) > 0)
             # Only a method's own chances assume anything of where users live, and a statement is believed.
-            moves = ~self.states_a_place[estimated.users] & bool(tilt and estimated.chances)
+            moves = ~self._corpus.states_clearly[estimated.users] & bool(tilt and estimated.chances)
             for some, factor in ((~moves, None), (moves, tilt.factor[gazetteer().region] if tilt else None)):
                 if len(rows := np.flatnonzero(located & some)):
                     users.append(estimated.users[rows])
