@@ -197,7 +197,14 @@ def score_place_names(db, truth):
                 places.set_index(KEYS["region"]).sort_index().loc[key, "user_id"]
             )
             if users["label"].sum() >= LEAST_USERS:
-                error = against_planted(db, users, "region", "user_share", where="label=true")["error"][key]
+                # Each request has noise of its own, and one draw would say little.
+                options = [{"where": "label=true", "min_users": least} for least in range(10, 14)]
+                error = np.mean(
+                    [
+                        against_planted(db, users, "region", "user_share", **each)["error"][key]
+                        for each in options
+                    ]
+                )
                 errors.append((error, abs(users["label"][confident].mean() - share)))
     return errors
 

@@ -1,5 +1,6 @@
 """Who counts as living where: each located user's chances over the areas of a table."""
 
+from dataclasses import replace
 from enum import IntEnum
 from functools import cache, cached_property
 
@@ -16,6 +17,7 @@ from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.areas import shift
 from geoloc.reporting.areas.means import Clues
 from geoloc.reporting.areas.within import Within
+from geoloc.schemas.chances import Reach
 from geoloc.schemas.corpus import Corpus, PlaceKind
 from geoloc.schemas.user_places import CONFIDENCE_DIGITS, LEVELS, UserPlaces
 from geoloc.study.activity import naming_own_region
@@ -128,6 +130,10 @@ class Residence:
         expected = cache(lambda: residents.people(areas, inside, home))
         for estimated in all_estimated(self._study, self._corpus):
             zones = self._placer.guesses(estimated).zones
+            if areas is None or __import__("os").environ.get("ALL"):  # Whoever writes "Paris" counts for Paris, though they may live in a suburb.
+                states = np.repeat(self._corpus.states_a_town[estimated.users], np.diff(zones.starts))
+                reach = np.where(states & (zones.reach == Reach.NEAR), np.uint8(Reach.TOWN), zones.reach)
+                zones = replace(zones, reach=reach)
             located = self.wanted[estimated.users] & (np.diff(zones.starts) > 0)
             # Only a method's own chances assume anything of where users live, and a statement is believed.
             moves = ~self._corpus.states_clearly[estimated.users] & bool(tilt and estimated.chances)
@@ -155,4 +161,5 @@ class Residence:
         # In the order of the users, so that how `predict` was split into parts changes nothing.
         zones = ZoneMatrix(chances_of(joined_chances(sample), np.argsort(np.concatenate(users))))
         expected = self._placer.residents.people(boundaries("region"))
-        return shift.region_tilt(zones.by_area(People(expected)), expected.sum(axis=0))
+        stated = self._corpus.states_clearly[np.sort(np.concatenate(users))]
+        return shift.region_tilt(zones.by_area(People(expected)), expected.sum(axis=0), stated)

@@ -10,7 +10,7 @@ has a bias, which moves the unclear part. So
 Plain EM (Saerens, Latinne and Decaestecker, 2002) takes every gap for a shift, and so blows the bias up. Here
 a gap is enlarged as far as the gaps of all areas, or its own, are too large for bias and luck. Otherwise it
 is shrunk to the best linear estimate. That is done for countries, and then for the regions in each. The
-chances are then tilted towards the result, except for those of users who state their place.
+chances of the users who do not state their place are then tilted until all add up to the result.
 """
 
 from typing import NamedTuple
@@ -35,18 +35,19 @@ CLEAR_ENOUGH = 0.2
 """Below this clarity, a gap is believed less and less."""
 _LEAST_USERS = 30
 _MOST_TILT = 30.0
+_LEAST_KEPT = 0.2
 _STEPS = 25
 _TINY = 1e-9
 
 
 class Tilt(NamedTuple):
     factor: Floats
-    """What to multiply each area's chances by."""
+    """What to multiply each area's chances by, for the users who do not state their place."""
     belief: float
     """From 0 to 1: how far the sample is taken to have shifted."""
 
 
-def region_tilt(chances: AreaChances, homes: Floats) -> Tilt | None:
+def region_tilt(chances: AreaChances, homes: Floats, stated: Bools) -> Tilt | None:
     """`homes` is how many of the known homes each region is taken to have. None for too few users."""
     if len(chances.rest) < _LEAST_USERS:
         return None
@@ -55,7 +56,8 @@ def region_tilt(chances: AreaChances, homes: Floats) -> Tilt | None:
     country_homes = np.bincount(country, homes, country.max() + 2).astype(float)
     abroad = _tilt(by_country, country_homes, np.zeros(len(country_homes), int))
     inland = _tilt(chances.tilted(abroad.factor[country]), homes, country)
-    return Tilt(abroad.factor[country] * inland.factor, max(abroad.belief, inland.belief))
+    factor = _for_the_unclear(chances, abroad.factor[country] * inland.factor, stated)
+    return Tilt(factor, max(abroad.belief, inland.belief))
 
 
 def for_a_period(chances: AreaChances, all_periods: Floats, stated: Bools) -> AreaChances:
@@ -67,7 +69,9 @@ def for_a_period(chances: AreaChances, all_periods: Floats, stated: Bools) -> Ar
         return chances
     factor = _tilt(chances, all_periods, np.zeros(len(all_periods), int), bias=0).factor
     fixed, moved = np.flatnonzero(stated), np.flatnonzero(~stated)
-    both = AreaChances.joined([chances.of(fixed), chances.of(moved).tilted(factor)])
+    both = AreaChances.joined(
+        [chances.of(fixed), chances.of(moved).tilted(_for_the_unclear(chances, factor, stated))]
+    )
     return both.of(np.argsort(np.append(fixed, moved)))
 
 
@@ -95,9 +99,22 @@ def _tilt(chances: AreaChances, homes: Floats, parent: Ints, bias: float = BIAS)
     gain = belief * enlarged + (1 - belief) * np.minimum(clarity * by_lot / usual, enlarged)
     # Users who are surely there cannot be moved away.
     target = shared_out(np.maximum(due + gain * gap, clarity**2 * users))
+    return Tilt(_reaching(target, chances), float(belief @ users / users.sum()))
 
-    factor = np.ones(len(users))
+
+def _for_the_unclear(chances: AreaChances, factor: Floats, stated: Bools) -> Floats:
+    """A factor for those who have not `stated` their place, which does what `factor` would do to everyone."""
+    if stated.all() or not stated.any():
+        return factor
+    unclear = chances.of(np.flatnonzero(~stated))
+    target = chances.tilted(factor).sums() - chances.sums(stated)
+    return _reaching(np.maximum(target, _LEAST_KEPT * unclear.sums()), unclear)
+
+
+def _reaching(target: Floats, chances: AreaChances) -> Floats:
+    """The factor that makes the chances add up to the `target`."""
+    factor = np.ones(len(target))
     for _ in range(_STEPS):
         reached = factor * chances.sums(1 / (chances.means(factor) + _TINY))
         factor = np.clip(factor * (target + _TINY) / (reached + _TINY), 1 / _MOST_TILT, _MOST_TILT)
-    return Tilt(factor, float(belief @ users / users.sum()))
+    return factor

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -318,6 +319,31 @@ def test_a_table_says_what_share_is_not_located(study_of):
     db = study_of({"Chicago": 300}, posts=posts_of("Chicago", 300) + posts_of("silent", 100, "hi @x @y"))
     for options in ({}, {"per": "day"}, {"min_confidence": 0.5}):
         assert geoloc.export(db, **options)["not_located_share"].tolist() == about([0.25], 0.025)
+
+
+@pytest.mark.parametrize("homes", [{}, {"Chicago": 200}])
+def test_groups_that_state_a_town_are_counted_there(study_of, homes):
+    towns = {
+        "Oslo": "Oslo, Norway",
+        "Madrid": "Madrid, Spain",
+        "Windhoek": "Windhoek",
+        "Paris": "Paris, France",
+    }
+    posts = [post for name, text in towns.items() for post in posts_of(name, 300, location=text)]
+    db = study_of(homes, posts=posts + posts_of("silent", 300, "x"))
+    geoloc.predict(db)
+    for options in ({"by": "country"}, {"by": "region"}, {"by": "town"}, {"by": "region", "per": "day"}):
+        table = geoloc.export(db, **options).query("country != 'US' and not pooled")
+        assert table["users"][:4].tolist() == about([300] * 4, 21), options
+        assert table["not_located_share"][0] > 0.15
+
+
+def test_a_study_with_no_evidence_gives_no_row(study_of):
+    db = study_of({}, posts=posts_of("somebody", 200, "so it goes"))
+    with suppress(NotEnoughDataError):
+        geoloc.predict(db)
+    with pytest.raises(NotEnoughDataError, match="users are located"):
+        geoloc.export(db, "country")
 
 
 def test_export_refuses_once_loading_has_cleared_the_estimates(study_of):

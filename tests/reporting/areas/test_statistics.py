@@ -42,7 +42,7 @@ def wrong_share(chances, home, tilt):
 def test_counts_follow_a_sample_that_leans():
     home, chances = users_living_in(np.repeat([8.0, 1.0], [8, 32]), 3000, np.random.default_rng(0))
     assert wrong_share(chances, home, None) > 0.2
-    assert wrong_share(chances, home, region_tilt(chances, 10_000 * expected())) < 0.14
+    assert wrong_share(chances, home, region_tilt(chances, 10_000 * expected(), home < 0)) < 0.14
 
 
 def test_counts_follow_those_who_post_in_one_period():
@@ -61,7 +61,7 @@ def test_a_period_does_not_move_those_who_state_their_place():
 
 def test_a_sample_that_does_not_lean_is_left_alone():
     home, chances = users_living_in(np.ones(40), 1000, np.random.default_rng(0))
-    tilt = region_tilt(chances, 10_000 * expected())
+    tilt = region_tilt(chances, 10_000 * expected(), home < 0)
     assert wrong_share(chances, home, tilt) < wrong_share(chances, home, None) + 0.015
 
 
