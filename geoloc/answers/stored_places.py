@@ -1,7 +1,6 @@
 """Keeping a study's `user_places` in step with its homes, profiles and estimates."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -150,19 +149,9 @@ def _names(town: Ints, county: Ints, metro: Ints, region: Ints, country: Ints) -
         "admin1": of(boundaries("region").code, region),
         "region_name": of(boundaries("region").name, region),
         "country": of(boundaries("country").code, country),
-        "county_key": of(_keys("county"), county),
-        "region_key": of(_keys("region"), region),
+        "county_key": of(boundaries("county").key, county),
+        "region_key": of(boundaries("region").key, region),
     }
-
-
-@cache
-def _keys(level: str) -> np.ndarray:
-    """What tells each area from all others of its level, such as US.TX.48453."""
-    areas = boundaries(level)
-    above = {"county": ("region", areas.region), "region": ("country", areas.country)}.get(level)
-    if above is None:
-        return areas.code
-    return np.array([f"{a}.{b}" for a, b in zip(_keys(above[0])[above[1]], areas.code, strict=True)], object)
 
 
 def read_places(study: Study, corpus: Corpus) -> UserPlaces:
@@ -170,7 +159,7 @@ def read_places(study: Study, corpus: Corpus) -> UserPlaces:
     keys = tables.read_place_keys(study)
     areas = {"town": _towns(keys["town"])}
     for level in LEVELS[1:]:
-        position = {key: area for area, key in enumerate(_keys(level))}
+        position = {key: area for area, key in enumerate(boundaries(level).key)}
         areas[level] = np.array([position.get(key, -1) if key else -1 for key in keys[level]], np.int32)
     places = UserPlaces(
         np.zeros(len(corpus), np.uint8),

@@ -97,7 +97,6 @@ class Gazetteer:
 
         distinct, codes = np.unique(np.asarray(towns, np.int64), return_inverse=True)
         region, country = self.region[distinct], self.country[distinct]
-        region_ids = pd.Series(self.region_geonames_id[region], dtype="Int64")
         table = pd.DataFrame(
             {
                 "name": _text(self.name, distinct),
@@ -109,14 +108,11 @@ class Gazetteer:
                 "lon": self.lon[distinct],
                 "population": self.population[distinct],
                 "region_name": _text(self.region_name, region),
-                "region_geonames_id": region_ids.mask(region_ids == 0),
                 "country_name": _text(self.country_name, country),
-                "country_geonames_id": self.country_geonames_id[country],
             }
         )
         if (distinct < 0).any():
-            whole = dict.fromkeys(["geonames_id", "population", "country_geonames_id"], "Int64")
-            table = table.astype(whole)[distinct >= 0]
+            table = table.astype({"geonames_id": "Int64", "population": "Int64"})[distinct >= 0]
         return table.reindex(codes).reset_index(drop=True)
 
     def _nearest_in_band(self, point: Floats) -> int:

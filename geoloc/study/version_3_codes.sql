@@ -43,3 +43,6 @@ CREATE VIEW estimates AS
 SELECT ID_OF(e.user) AS user_id, name, geonames_id, country, iso_code, admin1, lat, lon, method, confidence,
     confidence_100mi, alternatives, evidence, region_confidence, country_confidence, no_single_place
 FROM estimate_rows AS e LEFT JOIN region_codes USING (country, admin1) LIMIT -1;
+
+-- Version 2 spelled the missing code of a region, such as Singapore's, as None.
+UPDATE place_names SET region_key = replace(region_key, '.None', '.'), county_key = replace(county_key, '.None.', '..');

@@ -69,6 +69,19 @@ def test_a_full_study_has_every_section_and_says_that_it_is_simulated(written):
     assert all("Simulated data" in drawing for drawing in figures.values())
 
 
+def test_the_methods_explain_hybrid_as_it_was_run(written, study_of, tmp_path):
+    assert re.search("at their word.* the bio, .*their contacts live", Page(written[0] / "report.html").text)
+    db = study_of({}, profiles={"user_id": named("user", 3), "bio": "Living in Chicago, IL"})
+    geoloc.predict(db, without=["profile", "contacts"])
+    geoloc.report(db, tmp_path / "r.html")
+    text = Page(tmp_path / "r.html").text
+    assert "the bio" in text and not re.search("at their word|their contacts live", text)
+    with closing(sqlite3.connect(db)) as connection, connection:
+        connection.execute("""UPDATE runs SET versions = '{"geoloc-toolkit": "0.1.0"}'""")
+    geoloc.report(db, tmp_path / "r.html")
+    assert "the bio" not in Page(tmp_path / "r.html").text
+
+
 def test_no_id_handle_post_or_folder_is_in_the_page(written, simulated):
     page = Page(written[0] / "report.html")
     with closing(sqlite3.connect(simulated)) as connection:

@@ -1,11 +1,16 @@
 """Studies that version 0.2 wrote. The archive holds two, with the made-up files behind them."""
 
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import geoloc
+from geoloc.answers.stored_places import read_places
+from geoloc.api.opening import open_study
+from geoloc.places.boundaries import boundaries
 from tests.etl.made_up import PUBLIC, query, tables
 from tests.studies import query as frame
 
@@ -36,6 +41,14 @@ def test_its_stored_answers_gain_official_codes():
     for view in ("user_places", "estimates"):
         rows = frame("study.db", f"select * from {view} where country = 'US' and admin1 not null")
         assert len(rows) and (rows["iso_code"] == "US-" + rows["admin1"]).all()
+
+
+def test_a_stored_region_without_a_code_is_still_found():
+    with closing(sqlite3.connect("study.db")) as connection, connection:
+        connection.execute("UPDATE place_names SET region_key = 'SG.None'")
+    with open_study("study.db") as study:
+        regions = read_places(study, study.corpus()).area["region"]
+    assert set(boundaries("region").key[regions[regions >= 0]]) == {"SG."}
 
 
 def test_its_scores_are_still_reported():

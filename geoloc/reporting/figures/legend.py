@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from geoloc.arrays import Floats, Ints
 from geoloc.reporting.figures.charts import ACCENT, SOFT
 from geoloc.reporting.figures.layers import BORDER
-from geoloc.reporting.figures.sheets import MARGIN_INCHES
+from geoloc.reporting.figures.sheets import MARGIN_INCHES, NOTE_INCHES
 from geoloc.schemas.scores import MIN_USERS_SHOWN
 
 KEY_INCHES = 0.66
@@ -85,8 +85,10 @@ def _rounded(value: float, digits: int, way: Any) -> float:
 class Key:
     """A strip under a map, measured in inches and filled from the left."""
 
-    def __init__(self, axes: Axes, inches: float, title: str) -> None:
-        self._axes, self._inches, self._title, self._x = axes, inches, title, MARGIN_INCHES
+    def __init__(self, figure: Figure, title: str) -> None:
+        self._inches, height = figure.get_size_inches()
+        self._axes = figure.add_axes((0, NOTE_INCHES / height, 1, KEY_INCHES / height))
+        self._title, self._x = title, MARGIN_INCHES
 
     def restart(self) -> None:
         """Each of several maps fills the key alike."""

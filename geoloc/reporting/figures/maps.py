@@ -24,7 +24,7 @@ _NO_FIGURE: dict[str, Any] = {"facecolor": "#b9bec6"}
 _LARGEST_POINTS2_PER_INCH2 = 13
 _SMALLEST_POINTS2, _MARK_POINTS2 = 8, 24
 _MOST_VECTOR_CIRCLES = 1500
-_MOST_GROUPS, _HEADING_INCHES = 8, 0.25
+_MOST_GROUPS, _HEADING_INCHES, _GAP = 8, 0.25, 0.015
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,13 @@ def draw_map(
     if rows["value"].isna().all():
         raise NotEnoughDataError(f"No area on the map has a figure for {show}.")
     if show.endswith("_smoothed") and len(groups) > 1:  # One key can then serve groups of any size.
-        rows, meaning = (
-            rows.assign(value=rows["value"] - rows["whole"]),
-            f"{meaning}, less the overall figure",
-        )
+        rows = rows.assign(value=rows["value"] - rows["whole"])
+        meaning += ", less the overall figure"
     classes, left_out = _classes(rows, show, len(groups) > 1), len(places) - len(shown)
     note += _credit(view) + f" Not shown: {left_out:,} elsewhere." * bool(left_out)
-    figure, panels, key = _page(view, inches, len(groups), title, meaning, note)
+    grid = (len(groups), min(len(groups), 2))
+    figure = sheet(inches, KEY_INCHES + panels_inches(view, inches, *grid), title, note)
+    panels, key = map_panels(figure, view, *grid, NOTE_INCHES + KEY_INCHES), Key(figure, meaning)
     base = BaseMap(view, inches * panels[0].get_position().width)
     for axes, group in zip(panels, groups, strict=True):
         its = rows[rows["group"] == group]
@@ -159,22 +159,17 @@ def _credit(view: View) -> str:
     return f"{view.projection_name} projection. Base map: {credit}, GeoNames."
 
 
-def _page(
-    view: View, inches: float, maps: int, title: str | None, meaning: str, note: str
-) -> tuple[Figure, list[Axes], Key]:
-    """From the top: a title, the maps two abreast, their key, and a note."""
-    width, heading = (1, 0) if maps == 1 else (0.49, _HEADING_INCHES)
-    map_inches, lines = inches * width * view.height_per_width, ceil(maps / 2)
-    figure = sheet(inches, KEY_INCHES + lines * (map_inches + heading), title, note)
-    height, panels = figure.get_figheight(), []
-    for at in range(maps):
-        bottom = NOTE_INCHES + KEY_INCHES + (lines - 1 - at // 2) * (map_inches + heading)
-        panels.append(figure.add_axes((at % 2 * (1 - width), bottom / height, width, map_inches / height)))
-    return (
-        figure,
-        panels,
-        Key(figure.add_axes((0, NOTE_INCHES / height, 1, KEY_INCHES / height)), inches, meaning),
-    )
+def map_panels(figure: Figure, view: View, maps: int, abreast: int, above_inches: float = 0) -> list[Axes]:
+    """Axes for several maps of one view, each with room for a heading. They fill `panels_inches`."""
+    (inches, height), lines = figure.get_size_inches(), ceil(maps / abreast)
+    width, step = 1 / abreast - _GAP * (abreast > 1), panels_inches(view, inches, maps, abreast) / lines
+    size = (width, inches * width * view.height_per_width / height)
+    bottoms = [(above_inches + (lines - 1 - at // abreast) * step) / height for at in range(maps)]
+    return [figure.add_axes((at % abreast / abreast, bottom, *size)) for at, bottom in enumerate(bottoms)]
+
+
+def panels_inches(view: View, inches: float, maps: int, abreast: int) -> float:
+    return ceil(maps / abreast) * (inches / abreast * view.height_per_width + _HEADING_INCHES * (abreast > 1))
 
 
 def _mark_differences(axes: Axes, base: BaseMap, rows: pd.DataFrame) -> None:

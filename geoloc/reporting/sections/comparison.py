@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from geoloc.places.gazetteer import gazetteer
+from geoloc.places.boundaries import boundaries
 from geoloc.reporting.figures.charts import ACCENT, SOFT, distance_curves, percent_axis, plot
 from geoloc.reporting.page import Block, Chart, Columns, Heading, Section, Table, about, miles, percent
 from geoloc.schemas.scores import MIN_USERS_SHOWN, Accuracy, Evaluation, Group, MethodScores
@@ -95,12 +95,10 @@ def _answered_enough(scores: Accuracy) -> bool:
 
 
 def _frame(methods: dict[str, Accuracy] | dict[str, MethodScores]) -> pd.DataFrame:
-    rows = {
-        name: [getattr(scores, field) for field in Accuracy.__struct_fields__]
-        for name, scores in methods.items()
-    }
-    frame = pd.DataFrame.from_dict(rows, orient="index", columns=Accuracy.__struct_fields__, dtype=float)
-    return frame.reset_index(names="method")
+    rows = [
+        {name: getattr(scores, name) for name in Accuracy.__struct_fields__} for scores in methods.values()
+    ]
+    return pd.DataFrame(rows, list(methods), dtype=float).reset_index(names="method")
 
 
 def _scores(methods: dict[str, MethodScores], folds: int) -> Table:
@@ -161,8 +159,7 @@ def _accuracy_plot(x_label: str) -> tuple[Figure, Axes]:
 
 
 def _groups(name: str, scores: MethodScores) -> list[Block]:
-    places = gazetteer()
-    countries = {places.country_code[at]: places.country_name[at] for at in range(len(places.country_code))}
+    countries = dict(zip(boundaries("country").code, boundaries("country").name, strict=True))
     tables = [
         _group_table(
             f"by-{by.replace('_', '-')}",

@@ -11,17 +11,28 @@ from geoloc.places.boundaries import boundaries
 from geoloc.reporting.page import Block, Columns, Heading, Section, Table, count
 from geoloc.reporting.sections.readers import how_guesses_were_made
 from geoloc.reporting.sections.sample import Sample
-from geoloc.schemas.corpus import Corpus, HomeSource
+from geoloc.schemas.corpus import DAYS_FOR_A_HOME, Corpus, HomeSource
 from geoloc.schemas.scores import MIN_USERS_SHOWN, Evaluation, Prediction
 from geoloc.study.file import Study
 from geoloc.study.provenance import Run, input_hashes, last_run, table_options
 
+_PACKAGE = "geoloc-toolkit"
 _MOST_INPUTS = 40
 # Their values are geoloc's own words, places or columns. Any other text may name a file or an account.
 _WORDS = (
     *("method", "methods", "protocol", "without", "home_source", "train_source", "test_source"),
     *("languages", "since", "until", "prefer", "field", "encoding"),
 )
+_EVIDENCE = {
+    "profile": "a vaguer location string",
+    "bio": "the bio",
+    "geotags": "occasional geotags",
+    "words": "the words of their posts",
+    "place names": "the places that these name",
+    "language": "their language",
+    "time zone": "their time zone",
+    "contacts": "where their contacts live",
+}
 _MCGEE = (
     "Jeffrey McGee, James Caverlee and Zhiyuan Cheng. 2013. Location prediction in social media based on tie "
     "strength. CIKM."
@@ -50,6 +61,7 @@ def provenance(
     sentences = [
         _homes(study, corpus),
         _estimates(predictions, "other users" if corpus.has_observed_home.any() else "users"),
+        *_hybrid(predictions, runs.get("predict")),
         _counting(sample),
         *([_evaluation(evaluation)] if evaluation else []),
         "Places are GeoNames towns of 500 people or more. Protected accounts served only as contacts.",
@@ -77,7 +89,8 @@ def _homes(study: Study, corpus: Corpus) -> str:
     ways = {
         HomeSource.IMPORTED: "taken from an imported table",
         HomeSource.GEOTAGS: f"the median of at least {rules.min_geotags} geotags, unless the median geotag "
-        f"lay over {rules.max_spread_miles:g} miles from it (McGee et al. 2013)",
+        f"lay over {rules.max_spread_miles:g} miles from it (McGee et al. 2013); dated geotags had to be "
+        f"from at least {min(DAYS_FOR_A_HOME, rules.min_geotags)} days",
     }
     used = [way for source, way in ways.items() if source in corpus.home_source]
     return f"A known home was {', or else '.join(used)}." if used else "No user had a known home."
@@ -97,6 +110,22 @@ def _estimates(predictions: Sequence[Prediction], users: str) -> str:
     only_listed = all(run.settings.get("listed_users") for run in predictions)
     some = f"Some {users}" if only_listed else users.capitalize()
     return f"{some} were estimated by {first}{''.join(f', and some by {way}' for way in others)}."
+
+
+def _hybrid(predictions: Sequence[Prediction], last: Run | None) -> list[str]:
+    """In plain words. The method of another version worked in another way, which these would misstate."""
+    run = next((run for run in predictions if run.method == "hybrid"), None)
+    if not (run and last) or last.versions.get(_PACKAGE) != version(_PACKAGE):
+        return []
+    without = run.settings.get("without") or ()
+    evidence = ", ".join(words for kind, words in _EVIDENCE.items() if kind not in without)
+    believed = "takes a user whose profile clearly names a place at their word. For the rest it "
+    return [
+        f"Hybrid {believed * ('profile' not in without)}weighs these clues, where a user has them: "
+        f"{evidence}. It learns how they vary by place from the study's users whose town is known or stated, "
+        "and trusts a geotag only as far as the study's geotags agree with profiles. Each user gets a chance "
+        "of living in each area, and a user with no evidence gets none."
+    ]
 
 
 def _counting(sample: Sample) -> str:
@@ -122,7 +151,7 @@ def _evaluation(evaluation: Evaluation) -> str:
 
 def _versions(runs: dict[str, Run]) -> str:
     versions = {name: number for run in runs.values() for name, number in run.versions.items()}
-    ours = versions.pop("geoloc-toolkit", version("geoloc-toolkit"))
+    ours = versions.pop(_PACKAGE, version(_PACKAGE))
     libraries = ", ".join(f"{name} {number}" for name, number in versions.items())
     return f"The analysis used geoloc {ours}" + (f" with {libraries}." if libraries else ".")
 

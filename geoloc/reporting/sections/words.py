@@ -1,6 +1,5 @@
 """The most local words, and where their users are."""
 
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from geoloc.reporting.areas.disclosure import Disclosure
 from geoloc.reporting.areas.located import Standing
 from geoloc.reporting.figures.charts import FULL_INCHES, WARM
 from geoloc.reporting.figures.layers import BaseMap
-from geoloc.reporting.figures.maps import draw_circles
+from geoloc.reporting.figures.maps import draw_circles, map_panels, panels_inches
 from geoloc.reporting.figures.views import View, choose_view
 from geoloc.reporting.page import Block, Chart, Columns, Section, Table, about
 from geoloc.reporting.sections.sample import Sample
@@ -90,13 +89,9 @@ def _maps(study: Study, keys: Ints, sample: Sample, words: pd.DataFrame) -> list
 
 
 def _draw(view: View, maps: list[tuple[Any, pd.DataFrame]]) -> Figure:
-    rows = ceil(len(maps) / _ACROSS)
-    map_inches = FULL_INCHES / _ACROSS * view.height_per_width
-    figure = Figure((FULL_INCHES, rows * (map_inches + 0.3)))
-    size = (1 / _ACROSS - 0.02, map_inches / (map_inches + 0.3) / rows)
+    figure = Figure((FULL_INCHES, panels_inches(view, FULL_INCHES, len(maps), _ACROSS)))
     base = BaseMap(view, FULL_INCHES / _ACROSS)
-    for at, (word, cells) in enumerate(maps):
-        axes = figure.add_axes((at % _ACROSS / _ACROSS, 1 - (at // _ACROSS + 1) / rows, *size))
+    for axes, (word, cells) in zip(map_panels(figure, view, len(maps), _ACROSS), maps, strict=True):
         base.draw_land(axes)
         base.draw_borders(axes, regions=True, width=0.3)
         sizes = 260 * cells["users"].to_numpy() / cells["users"].max()
