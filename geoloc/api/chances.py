@@ -40,21 +40,20 @@ def chances(
         level = areas_named(level_of(by, areas, area_id, corpus))
         residence = Residence(study, corpus, None if users is None else listed_users(study, corpus, users)[0])
         located, by_area = residence.by_chances(level)
-        listed, everyone = (
-            by_area.listed[:, :-1].tocoo(),
-            np.flatnonzero(residence.wanted),
-        )
-        user, chance = located[listed.row], listed.data.astype(float).clip(0, 1).round(CONFIDENCE_DIGITS)
-        rest = (1 - np.bincount(user, chance, len(corpus))[everyone]).round(CONFIDENCE_DIGITS)
-        user, chance = np.append(user, everyone), np.append(chance, rest)
-        area = np.append(listed.col, np.full(len(everyone), -1))
-        order = np.lexsort((-chance, area < 0, user))
-        order = order[chance[order] > 0]
+        listed, everyone = by_area.listed[:, :-1].tocoo(), np.flatnonzero(residence.wanted)
         ids = pd.Series(study.user_ids(corpus.keys[everyone]), everyone, "str")
-    distinct, rows = np.unique(area[order]), AreaRows.of(level)
-    names = describe_rows(level, AreaRows(distinct, rows.region[distinct], rows.country[distinct])).set_axis(
-        distinct
+    rest = 1 - np.bincount(located[listed.row], listed.data, len(corpus))[everyone]
+    user, chance = np.append(located[listed.row], everyone), np.append(listed.data, rest)
+    area = np.append(listed.col, np.full(len(everyone), -1))
+    order = np.lexsort((-chance, area < 0, user))
+    # Rounding the running sum keeps each user's total at 1.
+    chance[order] = np.diff(chance[order].cumsum().round(CONFIDENCE_DIGITS), prepend=0).round(
+        CONFIDENCE_DIGITS
     )
+    order = order[chance[order] > 0]
+    distinct, rows = np.unique(area[order]), AreaRows.of(level)
+    names = describe_rows(level, AreaRows(distinct, rows.region[distinct], rows.country[distinct]))
+    names.index = distinct
     table = names[distinct >= 0].drop(columns="pooled").reindex(area[order]).reset_index(drop=True)
     table.insert(0, "user_id", ids[user[order]].array)
     table = with_own_code(table.assign(chance=chance[order]), area_id)

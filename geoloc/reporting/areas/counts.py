@@ -146,7 +146,7 @@ class AreaCounts:
         for group, period, records in bounding.by_group_and_period(activity, disclosure):
             homes, noise = chances.of(position[records.user]), disclosure.about(group, period)
             if records.area is None and records.selection.per:
-                homes = for_a_period(homes, all_periods, self._corpus.states_clearly[records.user])
+                homes = for_a_period(homes, all_periods)
             shown, counts, cells, records = _pooled(rows, records, homes, noise)
             if rows.level == "county" and records.is_plain:
                 counts = noise.about("countries").evened(counts, cells.sums()[:-1], shown.country + 1)

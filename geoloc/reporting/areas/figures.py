@@ -62,7 +62,7 @@ class Figures:
 
     @cached_property
     def _estimated(self) -> float:
-        return float(np.ceil(10 * self.cells.is_uncertain().mean()) / 10)
+        return float(np.ceil(10 * (self.cells.is_uncertain() | self.clues.is_believed).mean()) / 10)
 
     @cached_property
     def _clarity(self) -> Floats:

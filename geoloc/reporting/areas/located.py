@@ -17,9 +17,9 @@ from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.areas import shift
 from geoloc.reporting.areas.means import Clues
 from geoloc.reporting.areas.within import Within
-from geoloc.schemas.chances import Reach
+from geoloc.schemas.chances import Chances, Reach
 from geoloc.schemas.corpus import Corpus, PlaceKind
-from geoloc.schemas.user_places import CONFIDENCE_DIGITS, LEVELS, UserPlaces
+from geoloc.schemas.user_places import CONFIDENCE_DIGITS, LEVELS, Estimated, UserPlaces
 from geoloc.study.activity import naming_own_region
 from geoloc.study.file import Study
 from geoloc.study.places import has_chances
@@ -55,7 +55,8 @@ class Residence:
         """To their areas at this level. With none, the areas are those of their posts, and sure."""
         widest = {"region": PlaceKind.REGION, "country": PlaceKind.COUNTRY}.get(level or "", PlaceKind.TOWN)
         states = self._corpus.states_clearly[users] & (self._corpus.profile_kind[users] <= widest)
-        return Clues(self.has_home[users] | states | (level is None), self._names_home[users])
+        has_home = self.has_home[users] | (level is None)
+        return Clues(has_home | states, states & ~has_home, self._names_home[users])
 
     @cached_property
     def _names_home(self) -> Bools:
@@ -128,19 +129,14 @@ class Residence:
         parts = [AreaChances.certain(home[counted], count)]
         inside = within.holds(lambda container: container.of_town) if within else None
         expected = cache(lambda: residents.people(areas, inside, home))
+        factor = tilt.factor[gazetteer().region] if tilt else None
         for estimated in all_estimated(self._study, self._corpus):
-            zones = self._placer.guesses(estimated).zones
-            if areas is None or __import__("os").environ.get("ALL"):  # Whoever writes "Paris" counts for Paris, though they may live in a suburb.
-                states = np.repeat(self._corpus.states_a_town[estimated.users], np.diff(zones.starts))
-                reach = np.where(states & (zones.reach == Reach.NEAR), np.uint8(Reach.TOWN), zones.reach)
-                zones = replace(zones, reach=reach)
-            located = self.wanted[estimated.users] & (np.diff(zones.starts) > 0)
-            # Only a method's own chances assume anything of where users live, and a statement is believed.
-            moves = ~self._corpus.states_clearly[estimated.users] & bool(tilt and estimated.chances)
-            for some, factor in ((~moves, None), (moves, tilt.factor[gazetteer().region] if tilt else None)):
-                if len(rows := np.flatnonzero(located & some)):
-                    users.append(estimated.users[rows])
-                    parts.append(ZoneMatrix(chances_of(zones, rows)).by_area(People(expected(), factor)))
+            some, zones = self._zones(estimated, self.wanted)
+            if len(some):
+                # Only a method's own chances assume anything of where users live.
+                people = People(expected(), factor if estimated.chances else None)
+                users.append(some)
+                parts.append(ZoneMatrix(zones).by_area(people))
         return np.concatenate(users), AreaChances.joined(parts)
 
     @cached_property
@@ -149,17 +145,32 @@ class Residence:
         candidates = self.wanted & ~self.has_home
         step = np.count_nonzero(candidates) // shift.MOST_USERS + 1
         candidates[np.delete(np.flatnonzero(candidates), np.s_[::step])] = False
-        users, sample = [], []
-        for estimated in read_estimated(self._study, self._corpus):
-            assert estimated.chances is not None
-            counted = candidates[estimated.users] & ~(estimated.no_single_place | estimated.unsure)  # type: ignore
-            rows = np.flatnonzero(counted & (np.diff(estimated.chances.starts) > 0))
-            users.append(estimated.users[rows])
-            sample.append(chances_of(estimated.chances, rows))
-        if not sum(map(len, users)):
+        parts = [self._zones(each, candidates) for each in read_estimated(self._study, self._corpus)]
+        if not any(len(users) for users, _ in parts):
             return None
+        users, zones = zip(*parts, strict=True)
         # In the order of the users, so that how `predict` was split into parts changes nothing.
-        zones = ZoneMatrix(chances_of(joined_chances(sample), np.argsort(np.concatenate(users))))
+        sample = ZoneMatrix(chances_of(joined_chances(zones), np.argsort(np.concatenate(users))))
         expected = self._placer.residents.people(boundaries("region"))
-        stated = self._corpus.states_clearly[np.sort(np.concatenate(users))]
-        return shift.region_tilt(zones.by_area(People(expected)), expected.sum(axis=0), stated)
+        return shift.region_tilt(sample.by_area(People(expected)), expected.sum(axis=0))
+
+    def _zones(self, estimated: Estimated, wanted: Bools) -> tuple[Ints, Chances]:
+        """Those of the users who have chances, and these. Whoever clearly states a place is wholly in it."""
+        town, _, zones = self._placer.guesses(estimated)
+        rows = np.flatnonzero(wanted[estimated.users] & (np.diff(zones.starts) > 0))
+        users, town, zones, towns = estimated.users[rows], town[rows], chances_of(zones, rows), gazetteer()
+        kind = self._corpus.profile_kind[users] * self._corpus.states_clearly[users]
+        # The method may have chosen a namesake of the profile's town.
+        stated = np.where(kind == PlaceKind.TOWN, town, self._placer.residents.clues.profile_town[users])
+        owner = np.repeat(np.arange(len(users)), np.diff(zones.starts))
+        is_inside = np.zeros(len(owner), bool)
+        for named, reach, area in (
+            (PlaceKind.TOWN, Reach.TOWN, np.arange(len(towns))),
+            (PlaceKind.REGION, Reach.REGION, towns.region),
+            (PlaceKind.COUNTRY, Reach.COUNTRY, towns.country),
+        ):
+            is_inside |= (
+                (kind == named)[owner] & (zones.reach <= reach) & (area[zones.town] == area[stated][owner])
+            )
+        is_believed = np.bincount(owner, zones.chance * is_inside, len(users)) > 0
+        return users, replace(zones, chance=zones.chance * (is_inside | ~is_believed[owner]))

@@ -35,6 +35,8 @@ class Clues(NamedTuple):
 
     is_anchor: Bools
     """Their place does not rest on what they post."""
+    is_believed: Bools
+    """It rests on their own word alone."""
     names_home: Bools
     """Their posts name a place near where they are taken to live."""
 

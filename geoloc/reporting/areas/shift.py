@@ -10,7 +10,7 @@ has a bias, which moves the unclear part. So
 Plain EM (Saerens, Latinne and Decaestecker, 2002) takes every gap for a shift, and so blows the bias up. Here
 a gap is enlarged as far as the gaps of all areas, or its own, are too large for bias and luck. Otherwise it
 is shrunk to the best linear estimate. That is done for countries, and then for the regions in each. The
-chances of the users who do not state their place are then tilted until all add up to the result.
+chances are then tilted until they add up to the result. That moves nobody who is sure to be in an area.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geoloc.answers.area_chances import AreaChances
-from geoloc.arrays import Bools, Floats, Ints
+from geoloc.arrays import Floats, Ints
 from geoloc.places.boundaries import boundaries
 
 MOST_USERS = 50_000
@@ -29,25 +29,24 @@ TELLING_SHIFT = 0.12
 """Gaps that point to a shift of this size are half believed."""
 OUTLIER = 2.5
 """A gap of more standard deviations than this points to a shift in that area alone."""
-CLARITY_POWER = 0.55
+CLARITY_POWER = 0.6
 """A shift is gap / clarity ** this. It is under 1, since areas that are confused tend to shift together."""
 CLEAR_ENOUGH = 0.2
 """Below this clarity, a gap is believed less and less."""
 _LEAST_USERS = 30
 _MOST_TILT = 30.0
-_LEAST_KEPT = 0.2
 _STEPS = 25
 _TINY = 1e-9
 
 
 class Tilt(NamedTuple):
     factor: Floats
-    """What to multiply each area's chances by, for the users who do not state their place."""
+    """What to multiply each area's chances by."""
     belief: float
     """From 0 to 1: how far the sample is taken to have shifted."""
 
 
-def region_tilt(chances: AreaChances, homes: Floats, stated: Bools) -> Tilt | None:
+def region_tilt(chances: AreaChances, homes: Floats) -> Tilt | None:
     """`homes` is how many of the known homes each region is taken to have. None for too few users."""
     if len(chances.rest) < _LEAST_USERS:
         return None
@@ -56,23 +55,14 @@ def region_tilt(chances: AreaChances, homes: Floats, stated: Bools) -> Tilt | No
     country_homes = np.bincount(country, homes, country.max() + 2).astype(float)
     abroad = _tilt(by_country, country_homes, np.zeros(len(country_homes), int))
     inland = _tilt(chances.tilted(abroad.factor[country]), homes, country)
-    factor = _for_the_unclear(chances, abroad.factor[country] * inland.factor, stated)
-    return Tilt(factor, max(abroad.belief, inland.belief))
+    return Tilt(abroad.factor[country] * inland.factor, max(abroad.belief, inland.belief))
 
 
-def for_a_period(chances: AreaChances, all_periods: Floats, stated: Bools) -> AreaChances:
-    """Those who post in one period may live elsewhere than those of all periods. The bias is the same.
-
-    The users who have `stated` their place show that, and are not moved themselves.
-    """
+def for_a_period(chances: AreaChances, all_periods: Floats) -> AreaChances:
+    """Those who post in one period may live elsewhere than those of all periods. The bias is the same."""
     if len(chances.rest) < _LEAST_USERS or not chances.is_uncertain().any():
         return chances
-    factor = _tilt(chances, all_periods, np.zeros(len(all_periods), int), bias=0).factor
-    fixed, moved = np.flatnonzero(stated), np.flatnonzero(~stated)
-    both = AreaChances.joined(
-        [chances.of(fixed), chances.of(moved).tilted(_for_the_unclear(chances, factor, stated))]
-    )
-    return both.of(np.argsort(np.append(fixed, moved)))
+    return chances.tilted(_tilt(chances, all_periods, np.zeros(len(all_periods), int), bias=0).factor)
 
 
 def _tilt(chances: AreaChances, homes: Floats, parent: Ints, bias: float = BIAS) -> Tilt:
@@ -99,22 +89,9 @@ def _tilt(chances: AreaChances, homes: Floats, parent: Ints, bias: float = BIAS)
     gain = belief * enlarged + (1 - belief) * np.minimum(clarity * by_lot / usual, enlarged)
     # Users who are surely there cannot be moved away.
     target = shared_out(np.maximum(due + gain * gap, clarity**2 * users))
-    return Tilt(_reaching(target, chances), float(belief @ users / users.sum()))
 
-
-def _for_the_unclear(chances: AreaChances, factor: Floats, stated: Bools) -> Floats:
-    """A factor for those who have not `stated` their place, which does what `factor` would do to everyone."""
-    if stated.all() or not stated.any():
-        return factor
-    unclear = chances.of(np.flatnonzero(~stated))
-    target = chances.tilted(factor).sums() - chances.sums(stated)
-    return _reaching(np.maximum(target, _LEAST_KEPT * unclear.sums()), unclear)
-
-
-def _reaching(target: Floats, chances: AreaChances) -> Floats:
-    """The factor that makes the chances add up to the `target`."""
-    factor = np.ones(len(target))
+    factor = np.ones(len(users))
     for _ in range(_STEPS):
         reached = factor * chances.sums(1 / (chances.means(factor) + _TINY))
         factor = np.clip(factor * (target + _TINY) / (reached + _TINY), 1 / _MOST_TILT, _MOST_TILT)
-    return factor
+    return Tilt(factor, float(belief @ users / users.sum()))

@@ -14,7 +14,7 @@ from geoloc.arrays import Floats, Ints
 Z_95 = 1.96
 COUNT_ERROR, MORE_AFTER_A_SHIFT = 0.22, 0.23
 """By about this share, an area may hold more or fewer of the uncertain users than their chances say."""
-SURPRISES = 0.08
+SURPRISES = 0.15
 """However sure the chances are, this share of the estimated users may be somewhere else."""
 CORRECTION_ERROR = 0.3
 """The correction of a mean for misplacement may be off by about this share, however many users there are."""
@@ -31,8 +31,8 @@ def count_variance(users: Floats, clarity: Floats, estimated: float, shift: floa
 
     `estimated` is the share of users whose place is uncertain, and `shift` the belief in one, from 0 to 1.
     """
-    doubt = users * (1 - clarity)
-    return doubt + ((COUNT_ERROR + shift * MORE_AFTER_A_SHIFT) * doubt) ** 2 + SURPRISES * estimated * users
+    doubt = users * (1 - clarity * (1 - SURPRISES * estimated))
+    return doubt + ((COUNT_ERROR + shift * MORE_AFTER_A_SHIFT) * doubt) ** 2
 
 
 def count_interval(users: Floats, variance: Floats) -> tuple[Floats, Floats]:

@@ -322,20 +322,17 @@ def test_a_table_says_what_share_is_not_located(study_of):
 
 
 @pytest.mark.parametrize("homes", [{}, {"Chicago": 200}])
-def test_groups_that_state_a_town_are_counted_there(study_of, homes):
-    towns = {
-        "Oslo": "Oslo, Norway",
-        "Madrid": "Madrid, Spain",
-        "Windhoek": "Windhoek",
-        "Paris": "Paris, France",
-    }
+def test_groups_that_state_a_place_are_counted_there(study_of, homes):
+    towns = {"Oslo": "Oslo, Norway", "Madrid": "Madrid, Spain", "Windhoek": "Windhoek", "Paris": "Paris"}
     posts = [post for name, text in towns.items() for post in posts_of(name, 300, location=text)]
-    db = study_of(homes, posts=posts + posts_of("silent", 300, "x"))
+    posts += posts_of("Texas", 300, location="Texas") + posts_of("silent", 300, "x")
+    db = study_of(homes, posts=posts)
     geoloc.predict(db)
-    for options in ({"by": "country"}, {"by": "region"}, {"by": "town"}, {"by": "region", "per": "day"}):
-        table = geoloc.export(db, **options).query("country != 'US' and not pooled")
-        assert table["users"][:4].tolist() == about([300] * 4, 21), options
-        assert table["not_located_share"][0] > 0.15
+    for by, per in (("country", None), ("county", None), ("town", None), ("region", None), ("region", "day")):
+        table = geoloc.export(db, by, per=per).query("not pooled")
+        assert table.query("country != 'US'")["users"].tolist() == about([300] * 4, 10), by
+        assert table["not_located_share"][0] > 0.13
+    assert table.query("name == 'Texas'")["users"].tolist() == about([300], 10)
 
 
 def test_a_study_with_no_evidence_gives_no_row(study_of):

@@ -42,26 +42,19 @@ def wrong_share(chances, home, tilt):
 def test_counts_follow_a_sample_that_leans():
     home, chances = users_living_in(np.repeat([8.0, 1.0], [8, 32]), 3000, np.random.default_rng(0))
     assert wrong_share(chances, home, None) > 0.2
-    assert wrong_share(chances, home, region_tilt(chances, 10_000 * expected(), home < 0)) < 0.14
+    assert wrong_share(chances, home, region_tilt(chances, 10_000 * expected())) < 0.12
 
 
 def test_counts_follow_those_who_post_in_one_period():
     home, chances = users_living_in(np.repeat([40.0, 1.0], [1, 39]), 1000, np.random.default_rng(0))
     assert chances.sums()[STATES[0]] < 0.55 * np.count_nonzero(home == STATES[0])
-    tilted = for_a_period(chances, 20_000 * expected(), np.zeros(1000, bool))
+    tilted = for_a_period(chances, 20_000 * expected())
     assert tilted.sums()[STATES[0]] > 0.65 * np.count_nonzero(home == STATES[0])
-
-
-def test_a_period_does_not_move_those_who_state_their_place():
-    _, chances = users_living_in(np.repeat([40.0, 1.0], [1, 39]), 1000, np.random.default_rng(0))
-    stated = np.arange(1000) % 3 == 0
-    moved = for_a_period(chances, 20_000 * expected(), stated).listed.toarray() != chances.listed.toarray()
-    assert np.array_equal(moved.any(axis=1), ~stated)
 
 
 def test_a_sample_that_does_not_lean_is_left_alone():
     home, chances = users_living_in(np.ones(40), 1000, np.random.default_rng(0))
-    tilt = region_tilt(chances, 10_000 * expected(), home < 0)
+    tilt = region_tilt(chances, 10_000 * expected())
     assert wrong_share(chances, home, tilt) < wrong_share(chances, home, None) + 0.015
 
 
@@ -74,7 +67,7 @@ def shares(chances, matching, posts=None, draw=0):
     )
     counts = disclosure.about("users").shown(chances.sums()[:-1])
     figures = Figures(
-        chances, records, counts, Clues(nobody, nobody), capped(records, disclosure)[1], disclosure, 0
+        chances, records, counts, Clues(nobody, nobody, nobody), capped(records, disclosure)[1], disclosure, 0
     )
     return pd.DataFrame(figures.columns()[0])
 
@@ -127,8 +120,12 @@ def test_a_label_that_helps_to_place_people_does_not_overshoot(sign):
         AreaChances(sparse.csr_array(chances), np.zeros(5000), np.zeros(2)),
         np.zeros(5000, bool),
     )
-    assert fit_means(chances, flies * 1.0, Clues(nobody, nobody)).mean[0] > 0.7
-    clues = Clues(states, nobody) if sign == "anchors" else Clues(nobody, flies & (rng.random(5000) < 0.5))
+    assert fit_means(chances, flies * 1.0, Clues(nobody, nobody, nobody)).mean[0] > 0.7
+    clues = (
+        Clues(states, states, nobody)
+        if sign == "anchors"
+        else Clues(nobody, nobody, flies & (rng.random(5000) < 0.5))
+    )
     assert fit_means(chances, flies * 1.0, clues).mean[0] == pytest.approx(0.5, abs=0.06)
 
 
