@@ -1,5 +1,8 @@
+import gc
 import os
 import signal
+import sqlite3
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +11,7 @@ from hypothesis import settings
 
 import geoloc
 from geoloc.cli import main
+from geoloc.crawler.state import frontier
 
 # A shell starts a background job deaf to Ctrl-C, which the processes that tests interrupt would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -15,8 +19,32 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Each study has a random secret, which would give published figures other noise in every run.
 os.environ["GEOLOC_NOISE_KEY"] = "the same in every test"
 
+# Tests run side by side, and a numerical library's idle threads would spin on the other tests' cores.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+
+# Each full collection goes through every module and every test, so have fewer of them.
+gc.set_threshold(50_000)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """That only guards against a power cut. The processes that tests kill do wait."""
+    connect = sqlite3.connect
+
+    def unsynced(*arguments, **options):
+        connection = connect(*arguments, **options)
+        with suppress(sqlite3.Error):
+            connection.execute("PRAGMA synchronous = OFF")
+        return connection
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sqlite3, "connect", unsynced)
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        patch.setattr(frontier, "_LOCK", frontier._LOCK.replace("FULL", "OFF"))
+        yield
 
 
 @pytest.fixture(scope="session")
