@@ -6,13 +6,12 @@ label can train it.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.estimators.hybrid.findings import Findings
-from geoloc.estimators.hybrid.labels import Labels, only, reposted
+from geoloc.estimators.hybrid.labels import Labels
 from geoloc.estimators.hybrid.ranker import Examples
 from geoloc.estimators.hybrid.reaches import COUNTRY, NEAR, REACHES, REGION, TOWN, LabelSums, hubs, people
 from geoloc.estimators.hybrid.resemblance import AreaClasses, normalised
@@ -23,17 +22,15 @@ from geoloc.kernels import kernel
 
 Source = Callable[[Subjects], list[Findings]]
 
-MOST_CANDIDATES, MOST_CANDIDATES_IN_A_GRAPH = 10, 16
-_GRAPH_TIES = 4
-"""With this many ties a user on average, there are more towns worth weighing."""
+MOST_CANDIDATES, MOST_CANDIDATES_IN_A_GRAPH = 12, 16
 _MOST_AREAS = {REGION: 150, COUNTRY: 70}
 _LIKELY_AREAS = {REGION: 3, COUNTRY: 2}
-_BUSY_TOWNS, _BUSY_WEIGHT, _LEAST_HINT = 3, 0.01, 0.003
+_BUSY_TOWNS, _BUSY_WEIGHT, _LEAST_HINT = 3, 0.1, 0.003
 _LEAST_LOG_LIFT = -6
 
 _AROUND_A_VOTE = np.array([0.45, 0.4, 0.2, 0.15, 0.0], np.float32)
 """By reach, the default odds that a vote of weight 1 gives, against about 1 for what nothing votes for."""
-_AROUND_USERS = np.array([0.15, 0.15, 0.04], np.float32)
+_AROUND_USERS = np.array([0.25, 0.25, 0.05], np.float32)
 _IN_REGIONS, _IN_COUNTRIES, _UNEXPLAINED = 0.3, 0.7, 0.05
 """How those other odds are shared out: around a candidate, over its region and country, and anywhere."""
 _REGION_EXPONENT, _COUNTRY_EXPONENT = 0.3, 0.5
@@ -80,8 +77,17 @@ class FirstStage:
     def __init__(
         self, labels: Labels, expected: LabelSums, areas: dict[int, AreaClasses], sources: Sequence[Source]
     ) -> None:
-        self._labels, self._expected, self._areas, self._sources = labels, expected, areas, sources
-        self._reposted = reposted(labels.evidence.corpus)
+        self._expected, self._areas, self._sources = expected, areas, sources
+        self._reposted, self._most_candidates = (
+            labels.reposted,
+            MOST_CANDIDATES_IN_A_GRAPH if labels.in_graph else MOST_CANDIDATES,
+        )
+        self._share = {
+            level: np.bincount(classes.class_of, expected.sums.of_areas(level) / expected.total).astype(
+                np.float32
+            )
+            for level, classes in areas.items()
+        }
         self._hubs = {}
         for level, classes in areas.items():
             towns = hubs(level)[classes.areas]
@@ -89,9 +95,6 @@ class FirstStage:
             self._hubs[level] = towns, np.minimum(around[:, NEAR] / around[:, level], 1).reshape(towns.shape)
         towns = np.unique(self._hubs[REGION][0])[1:]
         self._busiest = towns[np.argsort(-expected.around(towns)[:, NEAR], kind="stable")[:_BUSY_TOWNS]]
-        self.in_graph = bool(
-            len(labels.users) and labels.evidence.ties.degree[labels.users].mean() >= _GRAPH_TIES
-        )
 
     def __call__(self, subjects: Subjects) -> Gathered:
         users = subjects.users
@@ -101,13 +104,12 @@ class FirstStage:
         hints += [self._hubs_of_likely(level, chance) for level, chance in chances.items()]
         busiest = np.tile(self._busiest, (len(users), 1))
         hints.append(Votes.listed("busy", busiest, np.full(busiest.shape, _BUSY_WEIGHT)))
-        most = MOST_CANDIDATES_IN_A_GRAPH if self.in_graph else MOST_CANDIDATES
         candidates, support = choose_candidates(
-            [cast for each in findings for cast in each.votes], hints, most
+            [cast for each in findings for cast in each.votes], hints, self._most_candidates
         )
 
         moved = [
-            np.maximum(chance - _LEAST_LIFT * self._areas[level].share, 0).sum(axis=1)
+            np.maximum(chance - _LEAST_LIFT * self._share[level], 0).sum(axis=1)
             for level, chance in chances.items()
         ]
         is_news = np.max([*moved, candidates.sums(support)], axis=0) >= _LEAST_NEWS
@@ -115,14 +117,14 @@ class FirstStage:
         for level, chance in chances.items():
             classes = self._classes(candidates, level)
             lift[level] = np.maximum(
-                chance[candidates.user, classes] / self._areas[level].share[classes],
+                chance[candidates.user, classes] / self._share[level][classes],
                 np.exp(np.float32(_LEAST_LOG_LIFT)),
             )
         return Gathered(users, self._default_zones(users, candidates, support, lift), findings, is_news)
 
     def examples(self, gathered: Gathered) -> Examples:
         users, candidates = gathered.users, gathered.zones.candidates
-        features = surroundings(candidates, users, self._reposted, self._sampled)
+        features = surroundings(candidates, users, self._reposted)
         for each in gathered.findings:
             for cast in each.votes:
                 name = cast.channels[0]
@@ -131,28 +133,20 @@ class FirstStage:
                 features[f"{name}: behind the best"] = near - candidates.best(near)
             features |= each.describe(candidates) if each.describe else {}
             for level, odds in each.area_odds.items():
-                lift = normalised(odds, self._areas[level].share)[
-                    candidates.user, self._classes(candidates, level)
-                ]
+                lift = normalised(odds, self._share[level])[candidates.user, self._classes(candidates, level)]
                 features[f"{each.kind}: odds of the {REACHES[level].name.lower()}"] = np.maximum(
                     lift, _LEAST_LOG_LIFT
                 )
         return Examples.of(users, gathered.zones, features)
 
-    @cached_property
-    def _sampled(self) -> LabelSums:
-        users = self._labels.users
-        return LabelSums.counting(only(users[~self._reposted[users]], self._labels.town))
-
     def _chances_of_areas(self, level: int, findings: list[Findings], count: int) -> Floats:
         """Users × classes: P(area | all the evidence), were its kinds independent."""
-        areas = self._areas[level]
-        chance = np.zeros((count, areas.classes), np.float32)
+        chance = np.zeros((count, self._areas[level].classes), np.float32)
         for each in findings:
             chance += each.area_odds[level] if each.area_odds else 0
         chance -= chance.max(axis=1, keepdims=True)
         np.exp(np.maximum(chance, -50, out=chance), out=chance)
-        chance *= areas.share
+        chance *= self._share[level]
         chance /= chance.sum(axis=1, keepdims=True)
         return chance
 
@@ -183,7 +177,7 @@ class FirstStage:
         odds[:, REGION] += _IN_REGIONS * in_region
         odds[:, COUNTRY] += _IN_COUNTRIES * in_country
         anywhere = np.maximum(1 - candidates.sums(in_country), 0) + _UNEXPLAINED
-        return Zones(candidates, around, self._expected.total, odds, anywhere).with_odds(odds, anywhere)
+        return Zones(candidates, around, self._expected, odds, anywhere).with_odds(odds, anywhere)
 
 
 @kernel
@@ -202,13 +196,11 @@ def _largest(values: Floats, columns: int, count: int) -> Ints:
     return largest
 
 
-def surroundings(candidates: Candidates, users: Ints, is_reposted: Bools, labels: LabelSums) -> Features:
-    """What is known of a candidate without any vote. `labels` are those most like the ones to learn."""
+def surroundings(candidates: Candidates, users: Ints, is_reposted: Bools) -> Features:
+    """What is known of a candidate without any vote."""
     population = np.log(people()(candidates.towns)[:, : NEAR + 1] + 1)
-    like = np.log(labels.around(candidates.towns, users[candidates.user]) + 0.3)
     return {
         "population": population[:, TOWN],
         "population nearby": population[:, NEAR],
-        **{f"like labels: {reach.name.lower()}": like[:, at] for at, reach in enumerate(REACHES)},
         "reposted": is_reposted[users][candidates.user],
     }

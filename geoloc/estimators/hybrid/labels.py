@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.estimators.hybrid.reaches import REGION, area_of_towns
+from geoloc.estimators.hybrid.reaches import REGION, LabelSums, area_of_towns
 from geoloc.features.evidence import Evidence
 from geoloc.features.own_clues import USUAL_AGREEMENT, OwnClues
 from geoloc.places.gazetteer import gazetteer
 from geoloc.schemas.corpus import Corpus, EdgeKind, HomeSource, PlaceKind
 
+_GRAPH_TIES = 4
+"""With this many ties a labelled user on average, a study is a graph."""
+_FEW = 0.05
 _COVERED = 0.5
 """A group with half the usual rate of geotags is wholly covered."""
 _ASSUMED_LABELS = 3
@@ -42,6 +45,7 @@ class Labels:
             self._lat[users], self._lon[users] = corpus.geotag_lat[geotags], corpus.geotag_lon[geotags]
             trust = np.minimum(clues.trust[town] / USUAL_AGREEMENT, 1)
             self.trust[users] = np.where(corpus.states_a_town[users], 1, trust)
+        self.reposted = _reposted(corpus)
         self._finish()
 
     def add(self, users: Ints, towns: Ints) -> Ints:
@@ -68,6 +72,21 @@ class Labels:
         self.is_checked = corpus.has_observed_home & (self.town >= 0)
         """The label is independent of what the user states."""
 
+    @property
+    def in_graph(self) -> bool:
+        return bool(len(self.users) and self.evidence.ties.degree[self.users].mean() >= _GRAPH_TIES)
+
+    def expected(self) -> tuple[LabelSums, LabelSums]:
+        """The users whom each town is expected to have: of those who are not `reposted`, and of all.
+
+        A sample of Iowa reposts accounts from everywhere, whose labels say nothing of its own authors.
+        """
+        of_all = LabelSums.expecting(self.town)
+        reposted = self.reposted[self.users]
+        if not _FEW * len(reposted) < np.count_nonzero(reposted) < (1 - _FEW) * len(reposted):
+            return of_all, of_all
+        return LabelSums.expecting(only(self.users[~reposted], self.town)), of_all
+
     def areas(self, level: int) -> Ints:
         """Each user's region or country, or -1. A profile that clearly names only that is a label for it."""
         corpus, town = self.clues.corpus, self.town
@@ -86,7 +105,7 @@ class Labels:
         """
         corpus, regions = self.clues.corpus, area_of_towns(REGION)
         checked = self.is_checked & ~corpus.states_a_town
-        group = 2 * np.append(regions + 1, 0).astype(np.int16)[self.clues.profile_town] + reposted(corpus)
+        group = 2 * np.append(regions + 1, 0).astype(np.int16)[self.clues.profile_town] + self.reposted
         labels, users = (
             np.bincount(group[each], minlength=2 * regions.max() + 4).reshape(-1, 2)
             for each in (checked, checked | (corpus.estimable & ~corpus.states_a_town))
@@ -110,7 +129,7 @@ def only(users: Ints, labels: Ints) -> Ints:
     return kept
 
 
-def reposted(corpus: Corpus) -> Bools:
+def _reposted(corpus: Corpus) -> Bools:
     """Such an account may be in the study only for that, whatever the sample was meant to cover."""
     flags = np.zeros(len(corpus), bool)
     for kind in (EdgeKind.REPOST, EdgeKind.QUOTE):

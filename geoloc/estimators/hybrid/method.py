@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from geoloc.arrays import Ints
+from geoloc.arrays import Ints, in_parts
 from geoloc.errors import NotEnoughDataError
 from geoloc.estimators import trust
 from geoloc.estimators.contract import Estimates, Estimator
@@ -17,7 +17,7 @@ from geoloc.estimators.hybrid.first_stage import FirstStage, Gathered, area_clas
 from geoloc.estimators.hybrid.guessed import Guessed
 from geoloc.estimators.hybrid.labels import Labels
 from geoloc.estimators.hybrid.ranker import MIN_USERS, Examples, Ranker
-from geoloc.estimators.hybrid.reaches import TOWN, LabelSums
+from geoloc.estimators.hybrid.reaches import TOWN
 from geoloc.estimators.hybrid.second_stage import Joined, SecondStage
 from geoloc.estimators.hybrid.sources import sources
 from geoloc.estimators.hybrid.stated import Stated
@@ -82,12 +82,12 @@ class Hybrid(Estimator):
         self.labels_, self.checked_ = len(labels.users), int(np.count_nonzero(labels.is_checked))
         # The matrices are small, and the parts already run on every core: more threads would only spin.
         with threadpool_limits(1):
-            expected = LabelSums.expecting(labels.town)
-            areas = area_classes(labels, expected)
-            read = sources(labels, expected, areas, self._stated, kinds, labelled_by_bio)
-            self.first_stage_ = FirstStage(labels, expected, areas, read)
-            is_rich = self.first_stage_.in_graph or any(isinstance(each, Timelines) for each in read)
-            self.second_stage_ = SecondStage(labels, expected, self._stated, is_rich)
+            self._expected, self._reposted = labels.expected(), labels.reposted
+            areas = area_classes(labels, self._expected[1])
+            read = sources(labels, self._expected[1], areas, self._stated, kinds, labelled_by_bio)
+            self.first_stages_ = [FirstStage(labels, each, areas, read) for each in self._expected]
+            is_rich = labels.in_graph or any(isinstance(each, Timelines) for each in read)
+            self.second_stage_ = SecondStage(labels, self._stated, is_rich)
             self._train(labels, is_rich)
         asked = np.flatnonzero(clues.corpus.estimable & ~clues.corpus.has_observed_home)
         self._typical = evidence.sample(asked, _USERS_FOR_SUMMARY)
@@ -108,7 +108,8 @@ class Hybrid(Estimator):
         evidence = labels.evidence
         self._unfamiliar = Unfamiliar(evidence, labels.users)
         self.first_ranker_ = self.second_ranker_ = None
-        if self.labels_ < MIN_USERS or not (is_rich or self.checked_ >= MIN_USERS):
+        self._is_ranked = self.labels_ >= MIN_USERS and (is_rich or self.checked_ >= MIN_USERS)
+        if not self._is_ranked:
             return
         checked = evidence.sample(np.flatnonzero(labels.is_checked), MOST_TRAINING_USERS)
         stating = evidence.sample(
@@ -117,12 +118,13 @@ class Hybrid(Estimator):
         # Those who state a clear town never come before the second stage.
         is_clear = self._clues.corpus.states_a_town[checked]
         doubtful, others = checked[~is_clear], np.union1d(stating, checked[is_clear])
-        both = _in_parts(self._gathered, Subjects.whole(doubtful), "Gathering evidence")
-        both += _in_parts(self._gathered, Unfamiliar(evidence, doubtful).thinned(), "Gathering evidence")
-        examples = [each for _, each in both]
-        examples += _in_parts(
-            lambda some: self._gathered(some)[1], Subjects.whole(others), "Gathering evidence"
+        both = self._in_parts(self._gathered, Subjects.whole(doubtful))
+        both += self._in_parts(self._gathered, Unfamiliar(evidence, doubtful).thinned())
+        every = [each for _, each in both] + self._in_parts(
+            lambda some: self._gathered(some)[1], Subjects.whole(others)
         )
+        examples = [each for each in every if each]
+        del every
         self.first_ranker_ = Ranker(examples, labels)
         if len(doubtful) >= MIN_USERS:
             waiting = dict(enumerate(both))
@@ -136,25 +138,43 @@ class Hybrid(Estimator):
             )
             self.second_ranker_ = Ranker(examples, labels)
 
-    def _gathered(self, subjects: Subjects) -> tuple[Gathered, Examples]:
-        gathered = self.first_stage_(subjects)
-        return gathered.for_second_stage(), self.first_stage_.examples(gathered)
+    def _gathered(self, subjects: Subjects) -> tuple[Gathered, Examples | None]:
+        """The subjects are all reposted, or none is."""
+        stage = self.first_stages_[int(self._reposted[subjects.users[0]])]
+        gathered = stage(subjects)
+        return gathered.for_second_stage(), stage.examples(gathered) if self._is_ranked else None
 
-    def _joined(self, gathered: Gathered, examples: Examples | None = None) -> Joined:
-        zones = gathered.zones
-        if self.first_ranker_:
-            zones = self.first_ranker_(examples or self.first_stage_.examples(gathered))
+    def _joined(self, gathered: Gathered, examples: Examples | None) -> Joined:
+        zones = self.first_ranker_(examples) if self.first_ranker_ and examples else gathered.zones
         return self.second_stage_.joined(gathered, zones)
 
     def predict(self, users: Ints) -> Estimates:
+        # The doubtful come last, and the reposted last among those.
         is_clear = self._clues.corpus.states_a_town[users]
+        order = np.lexsort((self._reposted[users] & ~is_clear, ~is_clear))
+        clear, doubtful = np.split(users[order], [np.count_nonzero(is_clear)])
         with threadpool_limits(1):
-            parts = [self._at_their_word(users[is_clear])]
-            parts += _in_parts(self._estimates, Subjects.whole(users[~is_clear]), "Ranking towns")
-        return joined_answers(parts, np.argsort(np.argsort(~is_clear, kind="stable")))
+            parts = [
+                self._at_their_word(clear),
+                *self._in_parts(self._estimates, Subjects.whole(doubtful), "Ranking towns"),
+            ]
+        return joined_answers(parts, np.argsort(order))
+
+    def _in_parts(
+        self, work: Callable[[Subjects], Result], subjects: Subjects, step: str = "Gathering evidence"
+    ) -> list[Result]:
+        """Those who are not reposted, and then the others."""
+        reposted, results = self._reposted[subjects.users], []
+        groups = [np.flatnonzero(~reposted), np.flatnonzero(reposted)]
+        parts = [subjects[rows] for group in groups if len(group) for rows in in_parts(group, _USERS_AT_ONCE)]
+        with progress(step, len(reposted), "users") as advance:
+            for part, result in zip(parts, in_threads(work, parts), strict=True):
+                results.append(result)
+                advance(len(part.users))
+        return results
 
     def _at_their_word(self, users: Ints) -> Estimates:
-        town, meant = self._clues.profile_town[users], self.second_stage_.readings(users)
+        town, meant = self._clues.profile_town[users], self.second_stage_.readings(users, self._expected[1])
         # The geocoder's own reading keeps its district: Brooklyn, rather than New York.
         town = np.where((meant.level == TOWN) & (meant.town != gazetteer().parent[town]), meant.town, town)
         geotags = "geotags" not in self.without
@@ -162,7 +182,7 @@ class Hybrid(Estimator):
         return taken_at_their_word(stated_places(self._clues, users, town, geotags), has_geotags)
 
     def _estimates(self, subjects: Subjects) -> Estimates:
-        stage, joined = self.second_stage_, self._joined(self.first_stage_(subjects))
+        stage, joined = self.second_stage_, self._joined(*self._gathered(subjects))
         zones, found = joined.zones, joined.found
         if self.second_ranker_:
             zones = zones.blended(self.second_ranker_(stage.examples(joined)), stage.coverage(joined))
@@ -191,16 +211,6 @@ class Hybrid(Estimator):
             **({"skill_of_guessers": self.guessed_.skill.round(2)} if self.guessed_ else {}),
             "expected_accuracy": " ".join(sentences + trust.on_travel(self._clues.travel)),
         }
-
-
-def _in_parts(work: Callable[[Subjects], Result], subjects: Subjects, step: str) -> list[Result]:
-    count, results = len(subjects.users), []
-    parts = [subjects[at : at + _USERS_AT_ONCE] for at in range(0, count, _USERS_AT_ONCE)]
-    with progress(step, count, "users") as advance:
-        for part, result in zip(parts, in_threads(work, parts), strict=True):
-            results.append(result)
-            advance(len(part.users))
-    return results
 
 
 def _without_profiles(evidence: Evidence) -> Evidence:

@@ -47,7 +47,7 @@ class Examples:
     @classmethod
     def of(cls, users: Ints, zones: Zones, features: Features) -> Self:
         features = features | by_reach("default chance", zones.chance, _FAINT)
-        features |= by_reach("share of users", zones.users_around / zones.all_users, 1e-6)
+        features |= by_reach("share of users", zones.users_around / zones.expected.total, 1e-6)
         return cls(users, zones, tuple(features), as_matrix(features))
 
 
@@ -129,7 +129,7 @@ def _lift(examples: Examples, labels: Labels) -> Floats:
     inside = hits(zones.candidates.towns, labels.evidence.home_vectors(users)[rows], labels.town[users][rows])
     inside[:, WIDER] &= ~inside[:, NEAR]
     trust = labels.trust[users][rows, None]
-    lift = inside * np.minimum(zones.all_users / zones.sizes, _MOST_LIFT)
+    lift = inside * np.minimum(zones.expected.total / zones.sizes, _MOST_LIFT)
     return np.asarray(trust * lift + 1 - trust, np.float32)
 
 

@@ -1,6 +1,6 @@
 """How many people, labels and users there are around a town, whoever the user in question is."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -148,6 +148,7 @@ class LabelSums:
             sums[rows] = np.maximum(sums[rows] - counted * self._by_a_label[own, None], 0)
         return sums + np.float32(_FEW_USERS)
 
+    @cached_property
     def concentration(self) -> float:
         """How many times commoner a typical user's surroundings are in the study than in the world."""
         labelled = np.flatnonzero(self.label_town >= 0)

@@ -12,7 +12,7 @@ import numpy as np
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.estimators.hybrid.first_stage import Gathered, surroundings
 from geoloc.estimators.hybrid.guessed import Guessed
-from geoloc.estimators.hybrid.labels import Labels, only, reposted
+from geoloc.estimators.hybrid.labels import Labels, only
 from geoloc.estimators.hybrid.ranker import Examples, by_reach
 from geoloc.estimators.hybrid.reaches import REACHES, TOWN, WIDER, LabelSums
 from geoloc.estimators.hybrid.resemblance import TownVotes
@@ -25,7 +25,7 @@ from geoloc.features.stated_places import BESIDE_A_STATEMENT
 from geoloc.schemas.corpus import PlaceKind
 from geoloc.schemas.user_places import SHOWN_CONFIDENCE
 
-TRUTHFUL = {"similar profiles": 0.4, "bio": 0.6, "profile": 0.78}
+TRUTHFUL = {"similar profiles": 0.6, "bio": 0.6, "profile": 0.78}
 """How often, by default, a user lives in or around a place that is rightly read from each source."""
 _KIND_OF_SOURCE = {"similar profiles": "profile"}
 LEAST_CHANCE = (0.8, 0.7)
@@ -35,8 +35,10 @@ _SPREAD_IN_A_RICH_STUDY = 0.3
 _LEAST_STATED = 0.1
 """A name that is less likely to be a place is no evidence by itself."""
 _SIMILAR_TOWNS, _MOST_SIMILAR_CONFIDENCE = 3, 0.9
+_SIMILAR_EXPONENT = 5
+"""One other user who wrote "somewhere" says next to nothing, and several who wrote "Okoboji" say much."""
 _USERS_COUNTED, _HALF_COVERING_USERS = 4000, 10
-_FAINT = 1e-4
+_FAINT, _FEW_LABELS = 1e-4, 0.3
 _CONFIDENCE_SCALE = 4
 """Gives a confidence about the spread of the other features."""
 
@@ -60,18 +62,18 @@ class Joined:
 
 
 class SecondStage:
-    def __init__(self, labels: Labels, expected: LabelSums, stated: Stated, is_rich: bool) -> None:
-        self._labels, self._expected, self._stated = labels, expected, stated
-        self._corpus, self._concentration = labels.clues.corpus, expected.concentration()
+    def __init__(self, labels: Labels, stated: Stated, is_rich: bool) -> None:
+        self._labels, self._stated = labels, stated
+        self._corpus = labels.clues.corpus
         self._share_from_profiles = 1 - np.count_nonzero(labels.is_checked) / max(len(labels.users), 1)
         self._share_from_profiles *= _SPREAD_IN_A_RICH_STUDY if is_rich else 1
         self._locations = WordsOf(stated.descriptions.location)
         self._similar = TownVotes("similar profiles", self._locations, labels.town)
 
-    def readings(self, users: Ints) -> Statements:
+    def readings(self, users: Ints, expected: LabelSums) -> Statements:
         """Of a clear statement's namesakes, the one that suits the study: in one of Maine, its Portland."""
         said = self._stated.in_profiles_with_namesakes(users)
-        fit = said.there(self._expected.around(said.town, users[said.user])) / said.share_of_people()
+        fit = said.there(expected.around(said.town, users[said.user])) / said.share_of_people()
         return said.likeliest(said.confidence * fit**NAMESAKE_EXPONENT)
 
     def joined(self, gathered: Gathered, first: Zones) -> Joined:
@@ -79,13 +81,16 @@ class SecondStage:
         zones = spread_out(first, np.full(len(users), self._share_from_profiles, np.float32))
         zones = before = self._widened(users, zones, [each.suggested() for each in said.values()])
         for source, statements in said.items():
-            zones = believed(zones, statements, TRUTHFUL[source], self._concentration)
+            zones = believed(zones, statements, TRUTHFUL[source])
         return Joined(gathered, before, zones, said)
 
     def examples(self, joined: Joined) -> Examples:
         users, candidates = joined.gathered.users, joined.zones.candidates
-        checked, similar, is_reposted = self._of_checked_users
-        features = surroundings(candidates, users, is_reposted, checked)
+        checked, similar = self._of_checked_users
+        features = surroundings(candidates, users, self._labels.reposted)
+        features |= by_reach(
+            "checked labels", checked.around(candidates.towns, users[candidates.user]), _FEW_LABELS
+        )
         features |= by_reach("first stage", joined.before.within(), _FAINT)
         features |= by_reach("default within", joined.zones.within(), _FAINT)
         by_words = [
@@ -100,14 +105,14 @@ class SecondStage:
         return Examples.of(users, joined.zones, features)
 
     @cached_property
-    def _of_checked_users(self) -> tuple[LabelSums, list[TownVotes], Bools]:
+    def _of_checked_users(self) -> tuple[LabelSums, list[TownVotes]]:
         corpus, town = self._corpus, only(np.flatnonzero(self._labels.is_checked), self._labels.town)
         bags = {
             "similar checked profiles": self._locations,
             "same profile place": values_of(corpus.profile_place * ~corpus.profile_is_point),
         }
         similar = [TownVotes(name, bag, town) for name, bag in bags.items() if bag.nnz]
-        return LabelSums.counting(town), similar, reposted(corpus)
+        return LabelSums.counting(town), similar
 
     def learn_coverage(self, checked: Ints) -> None:
         """From the users who train this stage's ranker."""
@@ -144,7 +149,7 @@ class SecondStage:
         """
         geotags = self._stated.in_geotags(users)
         clear = np.flatnonzero(self._corpus.states_clearly[users])
-        areas = self.readings(users[clear])
+        areas = self.readings(users[clear], zones.expected)
         kept = Statements.joined(replace(areas, user=clear[areas.user]), self._stated.clearly_in_bios(users))
         least = np.where(self._corpus.states_clearly[users][kept.user], *LEAST_CHANCE)
         rows = zones.candidates.rows(kept.user, kept.town)
@@ -152,7 +157,7 @@ class SecondStage:
         zones = zones.moved(rows, kept.level, (least - held) / (1 - held))
         if len(geotags.user):
             zones = self._widened(users, zones, [geotags.suggested()])
-            tagged = believed(zones, geotags, self._stated.trust(geotags), self._concentration)
+            tagged = believed(zones, geotags, self._stated.trust(geotags))
             outside = (
                 kept.there(tagged.within(zones.candidates.rows(kept.user, kept.town))) < SHOWN_CONFIDENCE
             )
@@ -173,7 +178,12 @@ class SecondStage:
         """What a string means that the geocoder does not know, by the labelled users who share its words."""
         votes = self._similar(users, self._corpus.profile_kind[users] == PlaceKind.NONE)
         chosen, support = choose_candidates([votes], [], _SIMILAR_TOWNS)
-        return Statements.of(chosen.user, chosen.towns, TOWN, np.minimum(support, _MOST_SIMILAR_CONFIDENCE))
+        return Statements.of(
+            chosen.user,
+            chosen.towns,
+            TOWN,
+            np.minimum(support, _MOST_SIMILAR_CONFIDENCE) ** _SIMILAR_EXPONENT,
+        )
 
     def _widened(self, users: Ints, zones: Zones, suggested: list[tuple[Ints, Ints]]) -> Zones:
         """The same chances among more candidates, in order of town."""
@@ -182,7 +192,7 @@ class SecondStage:
         keys = np.sort(np.concatenate([user.astype(np.int64) << 32 | towns for user, towns in pairs]))
         keys = keys[np.diff(keys, prepend=-1) > 0]
         candidates = Candidates(np.bincount(keys >> 32, minlength=len(users)), keys & 0xFFFFFFFF)
-        around = self._expected.around(candidates.towns, users[candidates.user])
+        around = zones.expected.around(candidates.towns, users[candidates.user])
         odds = np.zeros((len(candidates), len(REACHES)), np.float32)
         odds[:, :WIDER] = _FAINT
         odds[candidates.rows(old.user, old.towns)] = zones.chance

@@ -24,7 +24,7 @@ LEVEL_OF_KIND = np.array([TOWN, TOWN, REGION, COUNTRY])
 """By `PlaceKind`."""
 NAMESAKE_EXPONENT, _TRUTH_EXPONENT = 0.6, 0.7
 """Below 1, because the evidence is not independent: who names their home town also has friends there."""
-_WORST_FIT_OF_A_NAME, _BEST_FIT_OF_A_NAME, _TINY = 0.2, 1000.0, 1e-12
+_WORST_FIT_OF_A_NAME, _BEST_FIT_OF_A_NAME, _TINY = 0.1, 1000.0, 1e-12
 _FIT_RANGE_OF_TRUTH = (0.38, 4.0)
 """A place is not doubted for being rare in the study. Only a strong case for another place takes the fit
 lower: the floor falls with the chance of the best candidate."""
@@ -127,12 +127,12 @@ def spread_out(zones: Zones, share: Floats) -> Zones:
     )
 
 
-def believed(zones: Zones, said: Statements, truthful: Floats | float, concentration: float) -> Zones:
+def believed(zones: Zones, said: Statements, truthful: Floats | float) -> Zones:
     """The chances after users have `said` these things. `truthful` is how often they live where they mean."""
     if not len(said.user):
         return zones
     rows, users = zones.candidates.rows(said.user, said.town), len(zones.anywhere)
-    fit = said.there(zones.within(rows)) / said.share_of_people() / concentration
+    fit = said.there(zones.within(rows)) / said.share_of_people() / zones.expected.concentration
 
     totals = said.totals(users)
     place = np.minimum(totals, 1)

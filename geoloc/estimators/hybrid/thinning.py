@@ -35,7 +35,7 @@ class Subjects:
     def whole(cls, users: Ints) -> Self:
         return cls(users, *(np.full(len(users), value) for value in (ALL_TIES, 1, False)))
 
-    def __getitem__(self, rows: slice) -> Self:
+    def __getitem__(self, rows: Ints) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def contacts(self, evidence: Evidence, most: int) -> tuple[Contacts, Contacts]:

@@ -21,7 +21,7 @@ _WORD_SMOOTHING, _SETTING_SMOOTHING = 8.0, 3.0
 _IMAGINED_SPEAKERS = 1000
 """What is known of who speaks a language where counts as so many labelled users."""
 _HOURS, _DEGREES_AN_HOUR = 24, 15
-_WORTH_OF_VOTES = {"words": 0.5, "bio": 1.0}
+_WORTH_OF_VOTES = {"words": 0.4, "bio": 1.0}
 """The words of one post go together, so each says less than it would alone."""
 
 

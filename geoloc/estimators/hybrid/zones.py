@@ -20,6 +20,7 @@ from geoloc.estimators.hybrid.reaches import (
     TOWN,
     WIDER,
     WIDER_IN_REGION,
+    LabelSums,
 )
 from geoloc.estimators.hybrid.votes import Candidates
 from geoloc.kernels import kernel
@@ -43,7 +44,7 @@ class Zones:
     candidates: Candidates
     users_around: Floats
     """Candidates × the columns of a sum: the users who are expected there."""
-    all_users: float
+    expected: LabelSums
     chance: Floats
     """Candidates × `REACHES`. Several candidates may have a chance for the same region or country."""
     anywhere: Floats
@@ -73,7 +74,7 @@ class Zones:
         rows = np.arange(len(candidates)) if rows is None else rows.astype(np.int64)
         layout = candidates.user, candidates.starts, candidates.points, candidates.areas
         return _within(
-            rows, *layout, self.users_around, self.chance, self.anywhere / np.float32(self.all_users)
+            rows, *layout, self.users_around, self.chance, self.anywhere / np.float32(self.expected.total)
         )
 
     def moved(self, rows: Ints, level: Ints, chance: Floats) -> Self:

@@ -72,7 +72,7 @@ def test_the_chance_within_each_reach_is_close_to_that_of_users_drawn_from_the_z
     counted, vectors = LabelSums.counting(labels), gazetteer().vectors.astype(np.float32)
     towns = np.array([town(point) for point in (CHICAGO, EVANSTON, MILWAUKEE, DENVER)])
     odds = np.random.default_rng(0).random((4, 5)) * [1, 1, 0.3, 0.3, 0.2]
-    zones = Zones(Candidates(np.array([4]), towns), counted.around(towns), counted.total, odds, np.ones(1))
+    zones = Zones(Candidates(np.array([4]), towns), counted.around(towns), counted, odds, np.ones(1))
     zones = zones.with_odds(odds, np.ones(1))
     inside = np.stack([hits(np.full(len(labels), each), vectors[labels], labels) for each in towns])
     members = inside.copy()
@@ -88,7 +88,7 @@ def test_the_chance_within_each_reach_is_close_to_that_of_users_drawn_from_the_z
 def test_moving_chance_to_an_area_keeps_the_total_and_the_proportions_inside(labels):
     counted, towns = LabelSums.expecting(labels), np.sort([town(at) for at in (CHICAGO, EVANSTON, DENVER)])
     odds = np.random.default_rng(0).random((3, 5))
-    zones = Zones(Candidates(np.array([3]), towns), counted.around(towns), counted.total, odds, np.ones(1))
+    zones = Zones(Candidates(np.array([3]), towns), counted.around(towns), counted, odds, np.ones(1))
     zones = zones.with_odds(odds, np.ones(1))
     moved = zones.moved(np.array([0]), np.array([REGION]), np.array([0.5]))
     assert moved.chance.sum() + moved.anywhere[0] == pytest.approx(1)
