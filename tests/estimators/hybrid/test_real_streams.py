@@ -24,8 +24,14 @@ def test_with_and_without_geotags(stream):
     without = stream.scores(Hybrid(), share=0)
     for scores, floor in zip((with_geotags, without, stream.unclear(without)), FLOORS[name], strict=True):
         assert right(scores) >= floor
-    for scores, most_error in ((with_geotags, 0.045), (without, 0.07)):
-        assert error(scores if name == "world-2020" else stream.unclear(scores), "town") <= most_error
+    if name == "world-2020":
+        assert error(with_geotags, "town") <= 0.045 and error(without, "town") <= 0.07
+    else:
+        # Its geotagged users were collected by place, which a study with no geotags cannot know. So there
+        # the confidence may err low, and must not err high.
+        assert error(stream.unclear(with_geotags), "town") <= 0.045
+        unclear = stream.unclear(without)
+        assert 0 <= right(unclear) - unclear["confidence", "town"].mean() <= 0.11
 
 
 def test_geotags_at_airports_move_no_statement_and_do_no_harm(stream):
