@@ -45,9 +45,9 @@ class Placer:
     def has_home(self, users: Ints) -> Bools:
         return np.asarray(self._is_housed[users] & self._is_public[users])
 
-    def guesses(self, estimated: Estimated) -> Whereabouts:
+    def whereabouts(self, estimated: Estimated) -> Whereabouts:
         """Known homes need none, and users who may have no place get none."""
-        return self._guesses(estimated, self._may_be_placed(estimated))
+        return self._whereabouts(estimated, self._may_be_placed(estimated))
 
     def _may_be_placed(self, estimated: Estimated) -> Bools:
         corpus, users = self.corpus, estimated.users
@@ -59,7 +59,7 @@ class Placer:
         )
         return np.asarray(wanted if estimated.unsure is None else wanted & ~estimated.unsure)
 
-    def _guesses(self, estimated: Estimated, wanted: Bools) -> Whereabouts:
+    def _whereabouts(self, estimated: Estimated, wanted: Bools) -> Whereabouts:
         count = len(estimated.users)
         town = np.where(wanted, estimated.town, -1).astype(np.int32)
         confidence = np.full(count, np.nan, np.float32)
@@ -87,7 +87,7 @@ class Placer:
     def places_and_surroundings(self, estimated: Estimated) -> tuple[UserPlaces, dict[str, Floats]]:
         """Also each user's chance of the area that their estimated town lies in, be it shown or not."""
         wanted = self._may_be_placed(estimated)
-        town, near, chances = self._guesses(estimated, wanted | (estimated.town >= 0))
+        town, near, chances = self._whereabouts(estimated, wanted | (estimated.town >= 0))
         zones, has_zones = ZoneMatrix(chances), np.diff(chances.starts) > 0
         unrated = (town >= 0) & np.isnan(near)
         shows_town = unrated | (near >= SHOWN_CONFIDENCE)

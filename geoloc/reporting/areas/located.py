@@ -156,7 +156,7 @@ class Residence:
 
     def _zones(self, estimated: Estimated, wanted: Bools) -> tuple[Ints, Chances]:
         """Those of the users who have chances, and these. Whoever clearly states a place is wholly in it."""
-        town, _, zones = self._placer.guesses(estimated)
+        town, _, zones = self._placer.whereabouts(estimated)
         rows = np.flatnonzero(wanted[estimated.users] & (np.diff(zones.starts) > 0))
         users, town, zones, towns = estimated.users[rows], town[rows], chances_of(zones, rows), gazetteer()
         kind = self._corpus.profile_kind[users] * self._corpus.states_clearly[users]
