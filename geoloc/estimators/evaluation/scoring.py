@@ -48,13 +48,13 @@ def evaluate(
     published: str | None,
     tables: Mapping[str, pd.DataFrame],
 ) -> Evaluation:
-    """`evidence` still has the homes. A method must run in every fold, and answer or be `named`.
+    """A method must run in every fold, and answer unless it is `named` or `published`.
 
-    `tables` are other tools' answers: `lat`, `lon` and `confidence`, indexed by user.
+    `evidence` still has the homes. `tables` are other tools' `lat`, `lon` and `confidence`, by user.
     """
     skipped = {name: why for fold in folds for name, why in fold.skipped.items()}
     for name in folds[0].towns:
-        if name not in {*skipped, *named} and all((fold.towns[name] < 0).all() for fold in folds):
+        if name not in {*skipped, *named, published} and all((fold.towns[name] < 0).all() for fold in folds):
             skipped[name] = "It has no answer for any test user."
     truth = Truth.of(evidence.corpus, np.concatenate([fold.users for fold in folds]))
     answers = {name: _from_folds(name, truth, folds) for name in folds[0].towns if name not in skipped}

@@ -14,7 +14,7 @@ from geoloc.estimators.hybrid.thinning import Subjects
 from geoloc.estimators.hybrid.votes import Votes
 from geoloc.places.finder import Cue, FoundPlaces
 
-WORTH = {Cue.ABOUT: 2.0, Cue.LISTED: 2.0, Cue.FROM: 2.0, Cue.LIVES: 6.0}
+WORTH = {Cue.ABOUT: 3.0, Cue.LISTED: 3.0, Cue.FROM: 3.0, Cue.LIVES: 9.0}
 """The vote of a place that is surely named in each way, if only its own users name it."""
 _NAMING_SHARE = 0.2
 """Roughly the share of a place's users who ever name it."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from geoloc.arrays import Floats, Ints
 from geoloc.estimators.network.scoring import STEP_MILES
@@ -50,7 +51,8 @@ def fit_curve(edge_miles: Floats, edge_users: Ints, pairs_by_step: Floats) -> Cu
         log_shape = -parameters[1] * np.log(np.exp(parameters[0]) + miles)
         return float(np.log(pairs @ np.exp(log_shape)) - edges @ log_shape / total)
 
-    log_b, c = minimize(loss, [np.log(2), 1], bounds=[(np.log(0.1), np.log(1000)), (0.01, 4)]).x
+    with threadpool_limits(1):  # On a problem so small, more threads only spin.
+        log_b, c = minimize(loss, [np.log(2), 1], bounds=[(np.log(0.1), np.log(1000)), (0.01, 4)]).x
     b = np.exp(log_b)
     users = np.bincount(np.unique(edge_users * _BINS + bin_of_edge) % _BINS, minlength=_BINS)[bins]
     shown = users >= MIN_USERS_SHOWN
