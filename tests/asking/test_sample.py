@@ -1,3 +1,4 @@
+import codecs
 import stat
 
 import pandas as pd
@@ -17,6 +18,8 @@ def test_a_sample_is_private_seeded_and_without_our_answers(cli, db, tmp_path):
     sheet = pd.read_csv(out, dtype="str")
     assert list(sheet) == ["user_id", "location", "bio", "posts", "place"] and sheet["place"].isna().all()
     assert len(sheet) == STATED + UNPLACED and "a secret" not in out.read_text("utf-8")
+    assert out.read_bytes().startswith(codecs.BOM_UTF8 + b"user_id,")
+    assert cli("sample", "--db", db, "--out", out).code == 0
     assert stat.S_IMODE(out.stat().st_mode) == 0o600
     first, again, other = (geoloc.sample(db, size=9, seed=seed)["user_id"].tolist() for seed in (1, 1, 2))
     assert first == again != other
@@ -68,9 +71,11 @@ def test_the_report_shows_the_scores_until_the_places_change(cli, db, tmp_path):
 
 def test_a_coded_sheet_is_neither_overwritten_nor_its_own_test(db, tmp_path):
     path = tmp_path / "coded.csv"
-    coded(db, tmp_path).to_csv(path, index=False)
-    with pytest.raises(UsageError, match="filled in already"):
-        geoloc.sample(db, path)
+    sheet = coded(db, tmp_path)
+    for saved in (sheet.rename(columns={"place": "mine"}), sheet.assign(user_id=1), sheet):
+        saved.to_csv(path, index=False)
+        with pytest.raises(UsageError, match="filled in already"):
+            geoloc.sample(db, path)
     geoloc.load(db=db, guesses=path)
     with pytest.raises(InputError, match="loaded as --guesses"):
         geoloc.estimate(db, truth=path)
