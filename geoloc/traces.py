@@ -18,8 +18,8 @@ _LONG_NUMBER = r"(?<!\d)(?:\d(?:[ ().-]{0,2}\d){8,}+|\d{6,}+|\d{3}-\d{4}(?!\d))"
 """An id or a telephone number."""
 _BARE_HANDLE = r"(?<![a-z0-9_#])(?:[a-z0-9]++_++[a-z0-9]|[a-z]++\d{4})[a-z0-9_]*+"
 _HANDLE_ELSEWHERE = (
-    r"(?:\b(?:fb|ig|insta|instagram|sc|snap|snapchat|tiktok|telegram|skype|venmo|cashapp) ?[-:•@/]++|👻:?|[📷📸] ?:)"
-    r" ?@?[\w.$-]++"
+    r"(?:\b(?:fb|ig|insta|instagram|sc|snap|snapchat|tiktok|telegram|skype|venmo|cashapp) ?[-:•@/]++"
+    r"|👻:?|[📷📸] ?:) ?@?[\w.$-]++"
 )
 """As in "ig: ann.b"."""
 
