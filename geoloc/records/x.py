@@ -34,7 +34,6 @@ class User(Struct, gc=False):
     protected: bool | None = None
     public_metrics: Metrics | None = None
     location: str | None = None
-    entities: Entities | None = None
 
 
 class Note(Struct, gc=False):
@@ -96,7 +95,6 @@ class Item(Post, gc=False, kw_only=True):
 
     public_metrics: Metrics | None = None
     username: str | None = None
-    name: str | None = None
     description: str | None = None
     location: str | None = None
     protected: bool | None = None

@@ -1,7 +1,6 @@
 """Reading the facts that derivation needs, and storing what it works out."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,6 @@ from geoloc.study.columns import (
     array_chunks,
     column_chunks,
     insert_columns,
-    integers,
-    joined_chunks,
     read_array,
 )
 from geoloc.study.facts import POST_LINK, TIE, FollowList
@@ -94,14 +91,12 @@ def name_accounts(study: Study, names: Mapping[int, str]) -> None:
 
 def post_links(study: Study) -> Iterator[tuple[Ints, Ints, Ints, np.ndarray]]:
     """For some posts at a time: their authors, which have text, how many links each has, and the links."""
-    query = "SELECT links FROM post_facts WHERE user NOT NULL AND length(links) ORDER BY row"
-    blobs = chain.from_iterable(study.connection.execute(query))
-    columns = ("user", "ifnull(text <> '', 0)", "ifnull(length(links), 0)")
-    for chunk in joined_chunks(study.connection, "post_facts", *columns, where="user NOT NULL"):
-        users, has_text, sizes = map(integers, chunk)
-        links = np.frombuffer(b"".join(islice(blobs, int(np.count_nonzero(sizes)))), POST_LINK).copy()
+    query = "SELECT user, ifnull(text <> '', 0), ifnull(links, x'') FROM post_facts WHERE user NOT NULL"
+    for users, has_text, blobs in column_chunks(study.connection.execute(query)):
+        links = np.frombuffer(bytearray().join(blobs), POST_LINK)
         links["target"] = study.accounts(links["target"])
-        yield users, has_text.astype(np.uint8), sizes // POST_LINK.itemsize, links
+        counts = np.fromiter(map(len, blobs), np.int64) // POST_LINK.itemsize
+        yield np.array(users, np.int64), np.frombuffer(bytes(has_text), np.uint8), counts, links
 
 
 def ties(study: Study) -> Iterator[np.ndarray]:

@@ -4,17 +4,18 @@ No rule here depends on the order in which records arrived, so neither do the ta
 """
 
 import sqlite3
+from array import array
 from collections.abc import Callable
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
-from geoloc.arrays import Bools, Ints
+from geoloc.arrays import Bools
 from geoloc.errors import StudyError
-from geoloc.study.columns import AMONG, as_list, integers, joined_chunks, read_array
+from geoloc.study.columns import read_array
 from geoloc.study.facts import TIE, Notice
 from geoloc.study.file import Study
-
-_REPEATS_A_STATEMENT = 100_000
 
 # Sorting first makes each merge one pass over its table.
 _MERGES = {
@@ -132,23 +133,20 @@ def restore_spare_posts(study: Study) -> None:
 
 
 _GREATEST_ROW_NUMBER = 10_000_000
-_TABLES = "(SELECT input FROM inputs WHERE is_table)"
+_TABLES = "SELECT input FROM inputs WHERE is_table"
 
+# Sorting here costs far less than an index that is kept during the load.
 # `name` tells apart two posts whose ids happen to share a key. The last line of the order only breaks ties.
 # A table's small ids may be its own row numbers, so among tables they alone do not make a repeat.
-_BEATEN_COPIES = f"""
-    SELECT row, spare FROM (
-        SELECT row, row_number() OVER best AS rank,
-            input <> first_value(input) OVER best AND first_value(input) OVER best IN {_TABLES} AS spare
-        FROM (
-            SELECT *, post BETWEEN 0 AND {_GREATEST_ROW_NUMBER}
-                AND min(input IN {_TABLES}) OVER (PARTITION BY post) AS is_row_number
-            FROM post_facts WHERE row {AMONG})
-        WINDOW best AS (PARTITION BY post, name, iif(is_row_number, json_array(user, created_at, text), 0)
-            ORDER BY user IS NULL, edited_at DESC, length(text) DESC, text, geo_kind DESC, place IS NULL,
-            created_at IS NULL, length(links) DESC,
-            user, created_at, lat, lon, place, lang, links, row ROWS UNBOUNDED PRECEDING)
-    ) WHERE rank > 1"""
+_COPIES_BEST_FIRST = f"""
+    WITH repeated AS (
+        SELECT post, post BETWEEN 0 AND {_GREATEST_ROW_NUMBER} AND min(input IN ({_TABLES})) AS is_row_number
+        FROM post_facts GROUP BY post HAVING count(*) > 1)
+    SELECT row, input, post, name, iif(is_row_number, json_array(user, created_at, text), 0) AS content
+    FROM post_facts CROSS JOIN repeated USING (post)
+    ORDER BY post, name, content, user IS NULL, edited_at DESC, length(text) DESC, text, geo_kind DESC,
+        place IS NULL, created_at IS NULL, length(links) DESC,
+        user, created_at, lat, lon, place, lang, links, row"""
 
 
 def number_equal_rows(study: Study) -> None:
@@ -156,39 +154,21 @@ def number_equal_rows(study: Study) -> None:
     study.connection.execute(
         f"""UPDATE post_facts SET post = post + earlier FROM (
             SELECT row AS own, row_number() OVER (PARTITION BY input, post ORDER BY row) - 1 AS earlier
-            FROM post_facts WHERE post < 0 AND name IS NULL AND created_at IS NULL AND input IN {_TABLES}
+            FROM post_facts WHERE post < 0 AND name IS NULL AND created_at IS NULL AND input IN ({_TABLES})
         ) WHERE row = own AND earlier"""
     )
 
 
 def drop_repeated_posts(study: Study) -> None:
     """Of a post's copies, keep the latest edit, then the longest text, then the most exact geotag."""
-    connection = study.connection
-    rows, posts = _rows_sharing_a_key(study)
-    cuts = np.searchsorted(posts, posts[_REPEATS_A_STATEMENT::_REPEATS_A_STATEMENT])
-    for some in np.split(rows, cuts):
-        beaten = read_array(connection.execute(_BEATEN_COPIES, [as_list(some)]), "i8,?")
-        spare = as_list(beaten["row"][beaten["spare"]])
-        connection.execute(f"INSERT INTO spare_posts SELECT * FROM post_facts WHERE row {AMONG}", [spare])
-        connection.execute(f"DELETE FROM post_facts WHERE row {AMONG}", [as_list(beaten["row"])])
+    connection, beaten, spare = study.connection, array("q"), array("q")
+    tables = {input_ for (input_,) in connection.execute(_TABLES)}
+    for _, copies in groupby(connection.execute(_COPIES_BEST_FIRST), itemgetter(2, 3, 4)):
+        (_, winner, *_), *losers = copies
+        for row, input_, _, _, _ in losers:
+            beaten.append(row)
+            if winner in tables and input_ != winner:  # That table may yet be replaced.
+                spare.append(row)
+    connection.executemany("INSERT INTO spare_posts SELECT * FROM post_facts WHERE row = ?", zip(spare))
+    connection.executemany("DELETE FROM post_facts WHERE row = ?", zip(np.sort(beaten).data))
     study.settings.merged_row = study.value("SELECT max(row) FROM post_facts") or 0
-
-
-def _rows_sharing_a_key(study: Study) -> tuple[Ints, Ints]:
-    """With their keys, ordered by key. A sort here costs far less than an index kept during the load."""
-    chunks = [
-        tuple(map(integers, chunk)) for chunk in joined_chunks(study.connection, "post_facts", "row", "post")
-    ]
-    keys = np.concatenate([np.empty(0, np.int64), *(posts for _, posts in chunks)])
-    keys.sort()
-    repeated = keys[1:][keys[1:] == keys[:-1]]
-    del keys
-    if not len(repeated):
-        return repeated, repeated
-    shared = [repeated.take(np.searchsorted(repeated, posts), mode="clip") == posts for _, posts in chunks]
-    rows, posts = (
-        np.concatenate([chunk[column][mask] for chunk, mask in zip(chunks, shared, strict=True)])
-        for column in (0, 1)
-    )
-    order = np.argsort(posts)
-    return rows[order], posts[order]

@@ -20,6 +20,7 @@ FOLLOW_LISTS = {
     "friends": FollowList.FOLLOWING,
     "followers": FollowList.FOLLOWERS,
 }
+_EPOCH, _DAY = datetime.fromtimestamp(0, UTC), 86_400
 _PAST_THE_HOUR = {f":{second // 60:02}:{second % 60:02}": second for second in range(3600)}
 
 
@@ -88,7 +89,8 @@ def seconds(text: str | None) -> int | None:
             time = parsedate_to_datetime(text)
         except (ValueError, OverflowError):
             return None
-    return int((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp())
+    since = (time if time.tzinfo else time.replace(tzinfo=UTC)) - _EPOCH
+    return since.days * _DAY + since.seconds  # Twice as fast as `timestamp`.
 
 
 def v1_seconds(text: str | None) -> int | None:

@@ -99,21 +99,23 @@ class _Reader:
 
     def _links(self, post: x.Post) -> tuple[Sequence[Link], bool]:
         """Whom it points to, and whether it is a repost. Adds the posts that flattening put inside it."""
-        mentions, replied_to, quoted = x.mentions(post), post.in_reply_to_user_id, None
-        for other in x.references(post):
+        replied_to, quoted = post.in_reply_to_user_id, None
+        for other in post.referenced_tweets or post.referenced_posts or ():
             if other.text is not None:
                 self.add([other])
             target = other.author_id or self.authors.get(other.id)
             if other.type in x.REPOSTED:
-                target = target or (self._id(mentions[0]) if mentions else None)
+                target = target or next(map(self._id, x.mentions(post)), None)
                 return ((target, REPOST),) if target else (), True
             if other.type == "quoted":
                 quoted = target
             elif other.type == "replied_to":
                 replied_to = replied_to or target
-        if not (mentions or replied_to or quoted):
-            return (), False
-        return links_of(list(filter(None, map(self._id, mentions))), replied_to, quoted), False
+        mentioned = []
+        for user in x.mentions(post):
+            if id_ := user.id or self._id(user):
+                mentioned.append(id_)
+        return links_of(mentioned, replied_to, quoted) if mentioned or replied_to or quoted else (), False
 
     def _id(self, user: x.User) -> Id | None:
         return user.id or (
