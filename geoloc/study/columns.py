@@ -21,7 +21,7 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 _ROWS_A_STATEMENT = 128
 _ROWS_A_CHUNK = 1 << 18
 _ROWS_JOINED, _LAST_ROW = 1 << 15, 2**63 - 1
-_BETWEEN = b"\xff"
+BETWEEN = b"\xff"
 """A byte that UTF-8 never has."""
 _ONE_QUERY = threading.Lock()
 """Threads that share a connection take turns here, since they could deadlock on SQLite's own lock."""
@@ -93,7 +93,7 @@ def joined_chunks(
 
     With `integers` and `texts`, that is twice as fast as fetching rows, and other threads run meanwhile.
     """
-    joined = ", ".join(f"CAST(group_concat({column}, x'{_BETWEEN.hex()}') AS BLOB)" for column in columns)
+    joined = ", ".join(f"CAST(group_concat({column}, x'{BETWEEN.hex()}') AS BLOB)" for column in columns)
     query = f"SELECT {joined} FROM {table} WHERE rowid BETWEEN ? AND ? AND {where}"
     following = f"SELECT rowid FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1 OFFSET {_ROWS_JOINED}"
     start: int | None = -_LAST_ROW - 1
@@ -107,11 +107,11 @@ def joined_chunks(
 
 
 def integers(joined: bytes) -> Ints:
-    return np.fromstring(joined.replace(_BETWEEN, b" "), np.int64, sep=" ")
+    return np.fromstring(joined.replace(BETWEEN, b" "), np.int64, sep=" ")
 
 
 def texts(joined: bytes | None) -> list[str]:
-    return (joined or b"").decode(errors="surrogateescape").split(_BETWEEN.decode(errors="surrogateescape"))
+    return (joined or b"").decode(errors="surrogateescape").split(BETWEEN.decode(errors="surrogateescape"))
 
 
 def as_list(keys: Any) -> str:

@@ -9,6 +9,8 @@ from geoloc.arrays import Ints
 FOREVER = 1 << 53
 """Later than any record."""
 _AFTER_ANY_DATE = 1 << 41
+NO_TIME = -(2**62)
+"""Read in place of a time, for a post that has none. It is before every other."""
 UNDATED = -1
 """In place of the time at which a profile was seen, for a table's row that has no date."""
 

@@ -16,6 +16,8 @@ from geoloc.arrays import Ints
 UNNAMED_PREFIX = "\0"
 """Starts what stands in for an id that a record lacks. It is hashed like an id, but never stored."""
 HANDLE_PREFIX = UNNAMED_PREFIX + "@"
+MADE_UP_PREFIX = "content-"
+"""The views spell the id of a post that had none as this and its key in hexadecimal."""
 NOBODY = -1
 """In place of an account's key."""
 HANDLE = r"(\w+(?:(?:[.-]\w+)*@\w+(?:[.-]\w+)+|(?:[.-]\w+)*\.bsky\.social)?)"

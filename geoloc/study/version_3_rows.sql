@@ -18,11 +18,3 @@ WHERE is_table
 
 -- Earlier versions hashed display names without a salt, and those users keep their ids.
 INSERT INTO settings SELECT 'name_salt', value FROM settings WHERE name = 'salt' AND NOT EXISTS (SELECT 1 FROM inputs);
-
-DROP VIEW keyed_posts;
-CREATE VIEW keyed_posts AS
-SELECT post, user, CAST(coalesce(name, iif(post < 0, printf('content-%x', post), post)) AS TEXT) AS post_id,
-    ID_OF(p.user) AS user_id, strftime('%Y-%m-%dT%H:%M:%SZ', created_at, 'unixepoch') AS created_at,
-    text, lat, lon, CASE geo_kind WHEN 1 THEN 'place' WHEN 2 THEN 'point' END AS geo_kind, lang
-FROM post_facts AS p
-WHERE row <= (SELECT CAST(value AS INTEGER) FROM settings WHERE name = 'merged_row');
