@@ -50,6 +50,7 @@ def example(tmp_path, monkeypatch):
         ("docs/disaster.md", 7),
         ("docs/python.md", 1),
         ("fixtures/manual-0.1/examples.md", 12),
+        ("fixtures/manual-0.2/examples.md", 17),
     ],
 )
 def test_the_examples_run(cli, example, page, examples):

@@ -8,12 +8,12 @@ import pandas as pd
 
 from geoloc.answers.user_places import Placer
 from geoloc.arrays import Bools, Ints, starts_of
-from geoloc.features.zones import no_zones, zones_of
+from geoloc.features.zones import no_zones
 from geoloc.kernels import in_threads
 from geoloc.places.boundaries import boundaries, look_up
 from geoloc.places.gazetteer import gazetteer
 from geoloc.progress import progress
-from geoloc.schemas.chances import Chances, Reach
+from geoloc.schemas.chances import Chances
 from geoloc.schemas.corpus import Corpus
 from geoloc.schemas.user_places import LEVELS, Estimated, UserPlaces
 from geoloc.study import places as tables
@@ -116,20 +116,7 @@ def refresh_places(study: Study, corpus: Corpus | None = None) -> None:
     """Rebuild `user_places` from what the study holds."""
     corpus = study.corpus() if corpus is None else corpus
     with study.transaction(), progress("Finding users' places"):
-        for rows in tables.estimates_without_chances(study):
-            save_estimated(study, corpus, _from_confidences(corpus, rows))
         PlaceWriter(study, corpus).finish()
-
-
-def _from_confidences(corpus: Corpus, rows: np.ndarray) -> Estimated:
-    """Zones that give each estimate the confidences that it states."""
-    town, near = _towns(rows["town"]), rows["confidence"]
-    stated = np.stack([near, rows["confidence_100mi"], rows["region_confidence"], rows["country_confidence"]])
-    within = np.maximum.accumulate(np.nan_to_num(stated))
-    reaches = (Reach.NEAR, Reach.WIDER, Reach.REGION, Reach.COUNTRY, Reach.ANYWHERE)
-    shares = dict(zip(reaches, np.diff(within, axis=0, prepend=0, append=1), strict=True))
-    chances = zones_of(np.where(np.isnan(near), -1, town), shares)
-    return Estimated(np.searchsorted(corpus.keys, rows["user"]), town, near, chances, rows["no_single_place"])
 
 
 def _names(town: Ints, county: Ints, metro: Ints, region: Ints, country: Ints) -> dict[str, Any]:

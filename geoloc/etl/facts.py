@@ -11,7 +11,7 @@ from geoloc.arrays import Ints
 from geoloc.records.geotags import Geotag
 
 Id = str | int
-Link = tuple[Id, int]
+PostLink = tuple[Id, int]
 """An account that a post points to, and how: an `EdgeKind`."""
 Columns = dict[str, Any]
 """Lists, or arrays with NaN for None, of one length. In them a `user` or a `post` is a key."""
@@ -27,7 +27,7 @@ class Post(Struct, gc=False):
     """The author's own words, so a repost has none."""
     lang: str | None = None
     geotag: Geotag | None = None
-    links: Sequence[Link] = ()
+    links: Sequence[PostLink] = ()
     edited_at: float | None = None
     """When this version appeared, where the platform says. An erasure goes by this before `created_at`."""
     alias: int | None = None

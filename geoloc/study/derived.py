@@ -19,6 +19,8 @@ from geoloc.study.file import Study
 from geoloc.study.ids import key_of
 
 UNDATED = -(10**7)
+_NO_COINCIDENCE = 5
+"""So many edges of two tables do not all agree by chance."""
 _DERIVED = (
     "arrays", "user_rows", "edge_rows", "home_rows", "dropped_rows", "contact_rows", "geocoded", "place_tags",
     "place_errors",
@@ -101,15 +103,21 @@ def post_links(study: Study) -> Iterator[tuple[Ints, Ints, Ints, np.ndarray]]:
 
 def ties(study: Study) -> Iterator[np.ndarray]:
     """Interactions come last, together, because only their repeats matter."""
-    counted, inputs = [np.empty(0, TIE)], [np.empty(0, np.int64)]
+    counted: dict[int, list[np.ndarray]] = {0: [np.empty(0, TIE)]}
     for input_, blob in study.connection.execute("SELECT input, ties FROM tie_facts ORDER BY input, rowid"):
         part = np.frombuffer(blob, TIE).copy()
         part["source"], part["target"] = study.accounts(part["source"]), study.accounts(part["target"])
-        counted.append(part[part["kind"] != EdgeKind.FOLLOW])
-        inputs.append(np.full(len(counted[-1]), input_))
+        counted.setdefault(input_, []).append(part[part["kind"] != EdgeKind.FOLLOW])
         yield part[part["kind"] == EdgeKind.FOLLOW]
-    every = np.concatenate(counted)
-    yield every[~_is_repeat(pd.Series(np.concatenate(inputs)), every["record"])]
+    tables: dict[object, np.ndarray] = {}
+    for input_, rows in zip(counted, map(np.concatenate, counted.values()), strict=True):
+        # One that gives just the same edges as another is that one, saved with other columns.
+        edges = pd.DataFrame({name: rows[name] for name in ("source", "target", "kind", "count")})
+        content = np.sort(pd.util.hash_pandas_object(edges, index=False)).tobytes()
+        tables.setdefault(content if len(rows) >= _NO_COINCIDENCE else input_, rows)
+    every = np.concatenate(list(tables.values()))
+    inputs = pd.Series(np.repeat(np.arange(len(tables)), list(map(len, tables.values()))))
+    yield every[~_is_repeat(inputs, every["record"])]
 
 
 def _is_repeat(inputs: pd.Series, hashes: Ints) -> Bools:

@@ -35,16 +35,8 @@ def save_coded_scores(study: Study, scores: list[CodedScore]) -> None:
 def stored_predictions(study: Study) -> list[Prediction]:
     """The runs of `predict` that the study's estimates come from, the one with most users first."""
     runs = _runs(study)
-    # Version 0.1 did not number its runs, so its rows are told apart by their method.
-    query = """
-        SELECT run, iif(run IS NULL, method, NULL), count(*) FROM estimate_rows GROUP BY 1, 2 ORDER BY 3 DESC
-    """
-    return [
-        Prediction(method=method, users=users)
-        if run is None
-        else msgspec.structs.replace(runs[run], users=users)
-        for run, method, users in study.connection.execute(query)
-    ]
+    query = "SELECT run, count(*) FROM estimate_rows GROUP BY 1 ORDER BY 2 DESC"
+    return [msgspec.structs.replace(runs[run], users=users) for run, users in study.connection.execute(query)]
 
 
 def start_prediction(study: Study, prediction: Prediction, only: Ints | None = None) -> int:
@@ -58,7 +50,7 @@ def start_prediction(study: Study, prediction: Prediction, only: Ints | None = N
     return len(runs)
 
 
-def add_estimates(study: Study, rows: "pd.DataFrame", run: int | None = None) -> None:
+def add_estimates(study: Study, rows: "pd.DataFrame", run: int = 0) -> None:
     """`rows` has keys in `user`, and the columns of `predict`."""
     study.append_rows("estimate_rows", rows.assign(run=run))
 

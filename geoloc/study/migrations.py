@@ -1,5 +1,6 @@
 """The study file's schema, one step for each version. A released step is never edited."""
 
+import json
 import re
 import secrets
 import sqlite3
@@ -10,8 +11,12 @@ from msgspec import msgpack
 from sqlite_utils import Database, Migrations
 
 from geoloc.iso_codes import iso_codes
-from geoloc.study.columns import column_chunks
+from geoloc.schemas.chances import Reach
+from geoloc.schemas.corpus import DAYS_FOR_A_HOME
+from geoloc.schemas.scores import PREDICTIONS
+from geoloc.study.columns import column_chunks, read_array
 from geoloc.study.facts import PROFILE_COPY, PROFILE_FIELDS, PROFILE_NUMBERS, PROFILE_TEXTS, TIE
+from geoloc.study.settings import Settings
 
 migrations = Migrations("geoloc")
 
@@ -75,6 +80,8 @@ def version_3(db: Database) -> None:
     _run(db, "version_3_rows.sql")
     _list_region_codes(db)
     _mark_brief_homes(db)
+    _number_runs(db)
+    _make_up_chances(db)
     db.execute("PRAGMA user_version = 3")
 
 
@@ -89,11 +96,44 @@ def _mark_brief_homes(db: Database) -> None:
     brief = db.execute(
         """SELECT user FROM geotag_rows JOIN home_rows USING (user) WHERE source = 1
         GROUP BY user
-        HAVING count(DISTINCT created_at / 86400) + sum(created_at IS NULL) < min(3, count(*))"""
+        HAVING count(DISTINCT created_at / 86400) + sum(created_at IS NULL) < min(?, ?)""",
+        [DAYS_FOR_A_HOME, Settings(db.conn).home_rules.min_geotags],
     ).fetchall()
     if parts:
         marks = np.isin(np.frombuffer(b"".join(data for (data,) in parts), "<i8"), np.array(brief, np.int64))
         db.execute("INSERT INTO arrays VALUES ('brief_home', 0, '|b1', ?)", [marks.tobytes()])
+
+
+def _number_runs(db: Database) -> None:
+    """Version 1 did not number the runs of `predict`, so each method's rows become one."""
+    stored = db.execute("SELECT value FROM results WHERE name = ?", [PREDICTIONS]).fetchone()
+    runs = json.loads(stored[0]) if stored else []
+    for (method,) in db.execute("SELECT DISTINCT method FROM estimate_rows WHERE run IS NULL").fetchall():
+        db.execute("UPDATE estimate_rows SET run = ? WHERE run IS NULL AND method IS ?", [len(runs), method])
+        runs.append({"method": method, "users": 0})
+        db.execute("REPLACE INTO results VALUES (?, ?)", [PREDICTIONS, json.dumps(runs)])
+
+
+def _make_up_chances(db: Database) -> None:
+    """Version 1 kept none, so each of its estimates gets zones that give the confidences that it states."""
+    query = """SELECT user, ifnull(geonames_id, 0) AS town, ifnull(no_single_place, 0) AS no_single_place,
+            confidence, confidence_100mi, region_confidence, country_confidence
+        FROM estimate_rows WHERE NOT EXISTS (SELECT 1 FROM chance_arrays)"""
+    rows = read_array(db.execute(query), "i8,i4,?,f4,f4,f4,f4")
+    stated = np.column_stack([rows[name] for name in (rows.dtype.names or ())[3:]])
+    shares = np.diff(np.maximum.accumulate(np.nan_to_num(stated), axis=1), prepend=0, append=1)
+    has_zone = (shares > 0) & (~np.isnan(rows["confidence"]) & (rows["town"] > 0))[:, None]
+    users, zones = np.nonzero(has_zone)
+    reaches = np.array([Reach.NEAR, Reach.WIDER, Reach.REGION, Reach.COUNTRY, Reach.ANYWHERE], np.uint8)
+    arrays = {name: rows[name] for name in ("user", "town", "no_single_place", "confidence")}
+    arrays |= {"unsure": np.zeros(len(rows), bool), "zones": has_zone.sum(axis=1, dtype=np.int32)}
+    arrays |= {
+        "zone_town": rows["town"][users],
+        "reach": reaches[zones],
+        "chance": np.float32(shares[has_zone]),
+    }
+    for name, values in arrays.items() if len(rows) else ():
+        db.execute("INSERT INTO chance_arrays VALUES (1, ?, ?)", [name, values.tobytes()])
 
 
 def _date_ties(db: Database) -> None:

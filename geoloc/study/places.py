@@ -82,18 +82,6 @@ def _part(study: Study, part: int) -> Arrays:
     return {name: np.frombuffer(data, _TYPES[name]) for name, data in rows}
 
 
-def estimates_without_chances(study: Study) -> Iterator[np.ndarray]:
-    """The estimates of a study that was made before chances were kept."""
-    if not has_chances(study):
-        query = """
-            SELECT user, ifnull(geonames_id, 0) AS town, confidence, confidence_100mi, region_confidence,
-                country_confidence, ifnull(no_single_place, 0) AS no_single_place
-            FROM estimate_rows
-        """
-        rows = read_array(study.connection.execute(query), "i8,i4,f4,f4,f4,f4,?")
-        yield from (rows[at : at + USERS_AT_ONCE] for at in range(0, len(rows), USERS_AT_ONCE))
-
-
 def save_answers(study: Study, keys: Ints, source: Ints, place: Ints, confidence: Arrays) -> None:
     steps = {
         level: np.nan_to_num(np.rint(values * _CONFIDENCE_STEPS), nan=-1).astype(np.int16)

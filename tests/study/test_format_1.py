@@ -1,7 +1,9 @@
 """Studies that version 0.1 wrote. The archive holds two, with the made-up files behind them."""
 
 import os
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -36,6 +38,15 @@ def test_every_public_row_survives_and_places_are_added():
     assert query("study.db", "select town, source from user_places where user_id = 'ann'") == [
         ("Chicago", "imported")
     ]
+
+
+def test_its_estimates_give_places_as_sure_as_they_said():
+    with closing(sqlite3.connect("study.db")) as connection, connection:
+        connection.execute("UPDATE estimate_rows SET confidence = 0.3, country_confidence = 0.9")
+    geoloc.export("study.db", "country")
+    rows = frame("study.db", "select p.* from user_places as p join estimates using (user_id)")
+    assert len(rows) == 19 and rows["town"].isna().all()
+    assert rows["country_confidence"].between(0.899, 1).all()
 
 
 def test_its_scores_are_still_reported():

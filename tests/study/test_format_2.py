@@ -51,6 +51,18 @@ def test_a_stored_region_without_a_code_is_still_found():
     assert set(boundaries("region").key[regions[regions >= 0]]) == {"SG."}
 
 
+def test_a_home_from_the_geotags_of_under_three_days_is_marked_as_brief():
+    with closing(sqlite3.connect("study.db")) as connection, connection:
+        connection.execute("UPDATE post_facts SET created_at = row WHERE user = 1000")
+        connection.execute(
+            "UPDATE post_facts SET created_at = row + 86400 * (row = (SELECT min(row) FROM geotag_rows WHERE "
+            "user = 1001)) WHERE user = 1001"
+        )
+    with open_study("study.db") as study:
+        corpus = study.corpus()
+    assert corpus.keys[corpus.brief_home].tolist() == [1000, 1001]
+
+
 def test_its_scores_are_still_reported():
     assert any("medoid" in table.to_csv() for table in geoloc.report("study.db", "report.html").values())
 

@@ -6,7 +6,7 @@ A record that is theirs, or reposts them, goes whole. Other records lose only th
 import io
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,18 @@ import msgspec
 from xopen import xopen
 
 from geoloc.errors import InputError
+from geoloc.files.json_text import UNREADABLE
 from geoloc.files.streams import open_bytes
 from geoloc.progress import progress
-from geoloc.records import bluesky, mastodon, x
-from geoloc.records.decoding import decode, decoder
+from geoloc.records.decoding import decode
+from geoloc.records.x import REPOSTED
 from geoloc.schemas.envelope import RAW_FOLDER
 
-_OWN_ID_KEYS = ("id", "did", "uri", "url")
-"""Where an object of any platform says what it is."""
+_OWNERS = (
+    *("id", "did", "uri", "url", "acct", "author_id", "account"),
+    *("data", "payload", "reblog", "post", "reason", "by", "commit", "record", "subject"),
+)
+"""Where an object of any platform says whose it is, and where it holds what it wraps, reposts or follows."""
 _URL_SEPARATORS = re.compile(r"([/?&=,\s]|%2C)")
 _IN_BRACKETS = re.compile(r"\[([^][]*)\]")
 
@@ -32,6 +36,7 @@ class _Purge:
         self._uris = tuple(f"{id_}/" if "://" in id_ else f"at://{id_}/" for id_ in ids)
         # What is sure to be in a line that names the account, however slashes and colons are escaped.
         self._hint = re.compile("|".join(re.escape(re.split("[/:]", id_)[-1]) for id_ in ids).encode())
+        self._their_posts: set[str | None] = set()
 
     def line(self, line: bytes) -> bytes:
         """What is left of it: all, less, or nothing. A line that names them and cannot be read goes."""
@@ -39,104 +44,39 @@ class _Purge:
             return line
         try:
             envelope = decode(line, dict[str, Any])
-            if envelope.get("account") in self._ids:
+            body = envelope["body"]
+            self._their_posts = {
+                it.get("id") for it in _objects(body) if self._is_theirs(it.get("author_id"))
+            }
+            if self._is_theirs(envelope) or self._is_theirs(body):
                 return b""
-            without_records = {"x": self._x, "bluesky": self._bluesky, "mastodon": self._mastodon}
-            body = without_records[envelope["platform"]](envelope["body"])
-            if body is None:
-                return b""
-            rest = envelope | {"body": self._unlinked(body), "request": self._masked(envelope["request"])}
-        except (msgspec.DecodeError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            rest = envelope | {"body": self._without_them(body), "request": self._masked(envelope["request"])}
+        except (*UNREADABLE, KeyError, TypeError):
             return b""
         return line if rest == envelope else msgspec.json.encode(rest) + b"\n"
 
-    def _names_them(self, *values: object) -> bool:
-        return any(isinstance(it, str) and (it in self._ids or it.startswith(self._uris)) for it in values)
+    def _is_theirs(self, value: Any) -> bool:
+        """Their id, their profile or post, a reference to either, or a repost."""
+        if isinstance(value, dict):
+            return any(self._is_theirs(value.get(key)) for key in _OWNERS) or self._reposts_them_on_x(value)
+        return isinstance(value, str) and (value in self._ids or value.startswith(self._uris))
 
-    def _others(self, records: Any, shape: Any, is_theirs: Callable[[Any], bool]) -> Any:
-        """A list without their records. One record, or None if it is theirs."""
-        if isinstance(records, list):
-            return [record for record in records if self._others(record, shape, is_theirs) is not None]
-        text = msgspec.json.encode(records)
-        try:
-            return None if is_theirs(decoder(shape)(text)) else records
-        except msgspec.ValidationError:
-            return None if self._hint.search(text) else records
+    def _reposts_them_on_x(self, post: dict[str, Any]) -> bool:
+        """A repost repeats the original's words, and mentions its author first."""
+        references = _objects(post.get("referenced_tweets") or post.get("referenced_posts"))
+        mentions = (it for it in _objects(post.get("entities")) if "username" in it)
+        return any(
+            other.get("id") in self._their_posts or self._is_theirs(next(mentions, None))
+            for other in references
+            if other.get("type") in REPOSTED
+        )
 
-    def _x(self, body: dict[str, Any]) -> Any:
-        page = decode(msgspec.json.encode(body), x.Response)
-        posts = (*page.items, *page.includes.tweets, *page.includes.posts)
-        their_posts = {post.id for post in posts if self._names_them(post.author_id)}
-
-        def is_theirs(post: x.Post) -> bool:
-            if self._names_them(post.id, post.author_id):
-                return True
-            # A repost repeats the original's words, and mentions its author first.
-            return x.is_repost(post) and (
-                any(other.id in their_posts for other in x.references(post))
-                or self._names_them(*(user.id for user in x.mentions(post)[:1]))
-            )
-
-        rest = dict(body)
-        if body.get("data"):
-            rest["data"] = self._others(body["data"], x.Item, is_theirs)
-            if rest["data"] is None:
-                return None
-        if includes := body.get("includes"):
-            lists = includes.keys() & {"tweets", "posts"}
-            rest["includes"] = includes | {
-                key: self._others(includes[key], x.Post, is_theirs) for key in lists
-            }
-        return rest
-
-    def _bluesky(self, body: dict[str, Any]) -> Any:
-        def is_their_entry(entry: bluesky.Entry) -> bool:
-            reposter = entry.reason.by if entry.reason else None
-            return self._names_them(entry.post and entry.post.uri, reposter and reposter.did)
-
-        def is_their_event(event: bluesky.Event) -> bool:
-            record = event.commit and len(event.commit.record) and bluesky.record_of(event.commit.record)
-            subject = record.subject if record else None  # Whom it follows, or what it reposts.
-            return self._names_them(
-                event.did, subject.uri if isinstance(subject, bluesky.Reference) else subject
-            )
-
-        if "time_us" in body:
-            return self._others(body, bluesky.Event, is_their_event)
-        if "feed" in body:
-            return body | {"feed": self._others(body["feed"], bluesky.Entry, is_their_entry)}
-        return body
-
-    def _mastodon(self, body: Any) -> Any:
-        def is_theirs(status: mastodon.Status) -> bool:
-            return self._names_them(mastodon.account_id(status.account)) or bool(
-                status.reblog and is_theirs(status.reblog)
-            )
-
-        def without(value: Any) -> Any:
-            """Statuses are in lists, in events, and inside each other."""
-            if isinstance(value, list):
-                return [rest for rest in map(without, value) if rest is not None]
-            if not isinstance(value, dict):
-                return value
-            if "account" in value and self._others(value, mastodon.Status, is_theirs) is None:
-                return None
-            return {key: without(part) for key, part in value.items()}
-
-        rest = without(body)
-        emptied = isinstance(rest, dict) and "event" in rest and rest["payload"] is None
-        return None if emptied or self._is_them(rest) else rest
-
-    def _is_them(self, value: Any) -> bool:
-        """Their id, their profile, or a mention of them or a link to their post."""
-        return self._names_them(*map(value.get, _OWN_ID_KEYS) if isinstance(value, dict) else [value])
-
-    def _unlinked(self, value: Any) -> Any:
+    def _without_them(self, value: Any) -> Any:
         """At any depth, since a platform may name an account in fields that are never read."""
         if isinstance(value, list):
-            return [self._unlinked(part) for part in value if not self._is_them(part)]
+            return [self._without_them(part) for part in value if not self._is_theirs(part)]
         if isinstance(value, dict):
-            return {key: self._unlinked(part) for key, part in value.items() if not self._is_them(part)}
+            return {key: self._without_them(part) for key, part in value.items() if not self._is_theirs(part)}
         if isinstance(value, str) and "[" in value:  # X's error messages quote ids so.
             return _IN_BRACKETS.sub(lambda match: "[]" if match[1] in self._ids else match[0], value)
         return value
@@ -144,6 +84,14 @@ class _Purge:
     def _masked(self, request: str) -> str:
         parts = _URL_SEPARATORS.split(request)
         return "".join("-" if part.replace("%3A", ":") in self._ids else part for part in parts)
+
+
+def _objects(value: Any) -> Iterator[dict[str, Any]]:
+    """All that are in it, at any depth."""
+    if isinstance(value, dict):
+        yield value
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _objects(part)
 
 
 def purge_crawl(folder: Path, ids: Collection[str]) -> int:

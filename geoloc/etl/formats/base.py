@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from geoloc.etl.batch import Batch
-from geoloc.etl.facts import Id, Link
+from geoloc.etl.facts import Id, PostLink
 from geoloc.records.decoding import decoder
 from geoloc.schemas.corpus import EdgeKind
 from geoloc.study.facts import FOREVER, FollowList
@@ -116,7 +116,7 @@ def erase_until_back(batch: Batch, user: Id, time: float | None, handle: str | N
     return ACCOUNT_REMOVAL
 
 
-def links_of(mentioned: Sequence[Id], replied_to: Id | None, quoted: Id | None) -> list[Link]:
+def links_of(mentioned: Sequence[Id], replied_to: Id | None, quoted: Id | None) -> list[PostLink]:
     """A reply names its addressee by itself, which is not a mention as well."""
     links = []
     for user in dict.fromkeys(mentioned) if len(mentioned) > 1 else mentioned:

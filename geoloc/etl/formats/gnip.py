@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from geoloc.etl.batch import Batch
-from geoloc.etl.facts import Id, Link, Post, Profile
+from geoloc.etl.facts import Id, Post, PostLink, Profile
 from geoloc.etl.formats.base import (
     ACCOUNT_RETURN,
     DELETION,
@@ -119,7 +119,7 @@ def _add(batch: Batch, activity: Activity, seen_at: float) -> None:
     id_, author, created_at = _id(activity.id), _author(activity), seconds(activity.postedTime)
     seen_at = latest(seen_at, created_at)
     text = geotag = None
-    links: Sequence[Link]
+    links: Sequence[PostLink]
     if activity.verb == "share" and activity.object:
         _add(batch, activity.object, seen_at)
         reposted = _author(activity.object)

@@ -36,6 +36,7 @@ _BARREN = f"has {MAX_BARREN_LINES:,} lines in a row without a record, so no more
 _LATEST_TIME = 1 << 40
 _FAULTS = (ValueError, DecodeError, RecursionError)
 _IS_ARRAY = re.compile(rb"\s*\[")
+_STARTS_SOUNDLY = re.compile(rb'[\s\[]*\{\s*("|$)')
 _IS_ENCODED_TWICE = re.compile(rb'\s*"[\[{]')
 _IS_ENVELOPE = re.compile(rb'\{"geoloc":%d,' % ENVELOPE_VERSION)
 _is_error = has_any("errors", "error", "detail", "title")
@@ -102,7 +103,7 @@ class LineReader:
     def _pass_over(self, number: int, line: bytes, fault: Exception) -> None:
         if line.strip():
             self.tally.rejected += 1
-            reason = "longer than 64 MB" if line.startswith(TOO_LONG) else _reason(fault)
+            reason = "longer than 64 MB" if line.startswith(TOO_LONG) else _reason(fault, line)
             self.tally.keep(number, reason, line)
         else:
             self.tally.blank += 1
@@ -156,7 +157,7 @@ class LineReader:
                 outcomes.add(self._record(raw, origin))
             except _FAULTS as fault:
                 first_fault = first_fault or fault
-                self._bad_records.append((_reason(fault), bytes(raw)))
+                self._bad_records.append((_reason(fault, bytes(raw)), bytes(raw)))
                 if count >= MAX_BARREN_LINES and not outcomes:
                     break
         if first_fault and not outcomes:
@@ -199,7 +200,7 @@ class LineReader:
         return self._record(exchange.body, origin)
 
 
-def _reason(fault: BaseException) -> str:
+def _reason(fault: BaseException, line: bytes) -> str:
     """Without any of the line's own text."""
     if isinstance(fault, RecursionError):
         return "nested too deeply"
@@ -208,5 +209,6 @@ def _reason(fault: BaseException) -> str:
     if isinstance(fault, ValidationError):
         return f"unexpected JSON: {fault}"
     if isinstance(fault, DecodeError):
-        return "JSON that is cut off" if "truncated" in str(fault) else "not JSON, or broken JSON"
+        is_open = _STARTS_SOUNDLY.match(line) and sum(map(line.count, b"{[")) > sum(map(line.count, b"}]"))
+        return "JSON that is cut off" if is_open else "not JSON, or broken JSON"
     return str(fault)

@@ -6,7 +6,7 @@ A server's own ids mean nothing on another, so accounts and statuses go by their
 import msgspec
 
 from geoloc.etl.batch import Batch
-from geoloc.etl.facts import Id, Link, Post, Profile
+from geoloc.etl.facts import Id, Post, PostLink, Profile
 from geoloc.etl.formats.base import (
     DELETION,
     REPOST,
@@ -58,7 +58,7 @@ def _alias(local_id: Id) -> str:
     return f"mastodon status {local_id}"
 
 
-def _links(batch: Batch, status: Status) -> list[Link]:
+def _links(batch: Batch, status: Status) -> list[PostLink]:
     if status.reblog:
         return [(account_id(status.reblog.account), REPOST)]
     mentions = {each.id: batch.handle(address(each)) for each in status.mentions or ()}

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from geoloc.etl.batch import Batch
-from geoloc.etl.facts import Id, Link, Post, Profile
+from geoloc.etl.facts import Id, Post, PostLink, Profile
 from geoloc.etl.formats.base import (
     EMPTY_RESPONSE,
     REPOST,
@@ -169,7 +169,7 @@ def add_tweet(batch: Batch, tweet: Tweet, seen_at: float, author: Id | None = No
     listed = (entities and entities.user_mentions) or ()
     mentions = mentioned(batch, listed) if listed else ()
     text = geotag = None
-    links: Sequence[Link] = ()
+    links: Sequence[PostLink] = ()
     if original := tweet.retweeted_status:
         reposted = _author(original) or (mentions[0] if mentions else None)
         if original.id_str or original.id:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from geoloc.etl.batch import Batch
-from geoloc.etl.facts import Id, Link, Post, Profile
+from geoloc.etl.facts import Id, Post, PostLink, Profile
 from geoloc.etl.formats.base import (
     EMPTY_RESPONSE,
     REPOST,
@@ -97,7 +97,7 @@ class _Reader:
             if kept and batch.selective:
                 self.involved.update([author, *(target for target, _ in links)])
 
-    def _links(self, post: x.Post) -> tuple[Sequence[Link], bool]:
+    def _links(self, post: x.Post) -> tuple[Sequence[PostLink], bool]:
         """Whom it points to, and whether it is a repost. Adds the posts that flattening put inside it."""
         replied_to, quoted = post.in_reply_to_user_id, None
         for other in post.referenced_tweets or post.referenced_posts or ():

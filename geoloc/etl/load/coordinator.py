@@ -1,6 +1,5 @@
 """Handing blocks of the inputs to workers, and appending what they return, a transaction at a time."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -9,7 +8,7 @@ from hashlib import sha256
 from geoloc.etl.filters import Filters
 from geoloc.etl.load import worker
 from geoloc.etl.load.spool import Spool
-from geoloc.etl.load.versions import Loading, Mode, register
+from geoloc.etl.load.versions import Loading, Mode, register, retire_replaced
 from geoloc.etl.load.worker import Done, Known, Piece, Task
 from geoloc.etl.tables.fields import Reading
 from geoloc.files import blocks
@@ -21,9 +20,6 @@ from geoloc.study import inputs, ledger
 from geoloc.study.appending import appending, batch_schema
 from geoloc.study.erased import Erased
 from geoloc.study.file import Study
-from geoloc.study.profiles import keep_protection
-
-log = logging.getLogger(__name__)
 
 _PIECES_A_TASK = 200
 
@@ -154,11 +150,7 @@ def _finish(study: Study, each: Loading) -> None:
         inputs.update(
             study, each.input, bytes=source.size, changed_ns=source.changed_ns, hash=hash_, finished=True
         )
-        for old in each.replaces:
-            if old.hash != hash_:
-                log.warning(f"{source.name} replaces all that was loaded earlier from {old.path}.")
-            keep_protection(study.connection, old.input, each.input)
-            inputs.discard(study, old.input)
+        retire_replaced(study, each)
     elif each.is_table or not inputs.has_facts(study, each.input):
         inputs.discard(study, each.input)
     else:  # A dump's facts stay, and it is looked at afresh next time.

@@ -24,6 +24,7 @@ from geoloc.study import inputs, ledger
 from geoloc.study.erased import Erased
 from geoloc.study.file import Study
 from geoloc.study.inputs import Loaded
+from geoloc.study.profiles import keep_protection
 
 log = logging.getLogger(__name__)
 
@@ -76,8 +77,10 @@ def register(study: Study, named: Sequence[tuple[Input, Reading]], mode: Mode) -
         taken.add(every[-1].input)
     taken |= {old.input for each in every for old in each.replaces}
     for each in every:
-        if not (each.skipped or each.replaces or mode == "add"):
-            each.replaces = _earlier_versions(study, each, erased, taken, is_told=mode == "replace")
+        if mode == "replace" or not (mode or each.skipped or each.replaces):
+            each.replaces += _earlier_versions(study, each, erased, taken, is_told=mode == "replace")
+        if each.skipped:
+            retire_replaced(study, each)
     return every
 
 
@@ -156,14 +159,30 @@ def _earlier_versions(
         old, count = ledger.row_hashes(study, row.input)
         if 2 * np.isin(old, hashes).sum() > (min(count, len(hashes)) if is_told else count):
             versions.append(row)
-    if others and not (versions or is_told):
+    if versions or not others or new.skipped or new.replaces:  # So running it again replaces no more.
+        return versions
+    if not is_told:
         raise InputError(
             f"{new.source.name} has changed since it was loaded, and few of its rows are the same: give "
             "--replace if it is a correction, or --add to keep the earlier rows too."
         )
-    if others and not (versions or in_place):
+    if len(in_place) > 1 and not new.source.file:
+        raise InputError(
+            f"Few rows of {new.source.name} are in any of the {len(in_place)} that are loaded, so it is "
+            "unclear which to replace: load the right ones into a new study, or give --add to keep them all."
+        )
+    if not in_place:
         log.warning(f"No loaded table is like {new.source.name}, so it replaces none.")
-    return versions or in_place[:1]
+    return in_place[:1]
+
+
+def retire_replaced(study: Study, new: Loading) -> None:
+    """Once the new version is loaded to its end."""
+    for old in new.replaces:
+        if old.hash != new.source.hash:
+            log.warning(f"{new.source.name} replaces all that was loaded earlier from {old.path}.")
+        keep_protection(study.connection, old.input, new.input)
+        inputs.discard(study, old.input)
 
 
 def _survey(new: Loading) -> tuple[str | None, Ints]:

@@ -301,6 +301,30 @@ def test_a_row_that_two_tables_of_edges_happen_to_share_counts_in_both():
     assert query(DB, "select count from edges where target_id = 'a'") == [(2,)]
 
 
+def test_replace_may_be_said_afterwards_and_saying_it_again_removes_no_more():
+    mended = month("january").replace("january 7", "mended")
+    for frame in (month("january"), month("february"), mended):
+        geoloc.load(frame, db=DB)
+    for _ in range(2):
+        geoloc.load(mended, db=DB, replace=True)
+        assert texts() == sorted([*mended["text"], *month("february")["text"]])
+
+
+def test_a_dataframe_does_not_guess_which_of_several_it_replaces():
+    for name in ("january", "february"):
+        geoloc.load(month(name), db=DB)
+    with pytest.raises(InputError, match="unclear which to replace"):
+        geoloc.load(month("JANUARY"), db=DB, replace=True)
+    assert len(texts()) == 100
+
+
+def test_edges_that_come_again_with_another_column_count_once():
+    frame = pd.DataFrame({"source": range(10), "target": 99, "kind": "mention", "count": 5})
+    for edges in (frame, frame.assign(label="x")[::-1], write("a.csv", frame.to_csv())):
+        geoloc.load(db=DB, edges=edges)
+    assert query(DB, "select sum(count) from edges") == [(50,)]
+
+
 STEP = st.tuples(
     st.sampled_from(["a.csv", "b.csv", "frame", "move"]),
     st.frozensets(st.integers(0, 5), min_size=1),
@@ -331,8 +355,7 @@ def test_no_order_of_loading_editing_and_moving_loses_or_doubles_a_row(tmp_path_
                 load_inputs(study, [(source, Reading())], Filters(), mode=mode)
             except InputError as error:
                 assert "--add" in str(error)
-                assert name != "frame"
-                assert mode is None
+                assert mode == ("replace" if name == "frame" else None)
                 continue
             merge(study)
             stored = [text for (text,) in study.connection.execute("select text from post_facts")]

@@ -4,6 +4,7 @@ import gzip
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -21,6 +22,9 @@ from tests.files.test_archives import tar
 from tests.studies import add_result
 
 EVERYTHING = [*PUBLIC, "ledger", "ledger_details", "rejected_lines", "arrays"]
+KILLS = int(os.environ.get("GEOLOC_TEST_KILLS", 4))
+FIRST_FACTS_BYTES = 1_100_000
+"""A little more than an empty study has."""
 # Blocks are cut by the parent, so small ones give a kill many more moments to land in.
 ETL = """
 import sys
@@ -61,15 +65,31 @@ def same_blocks(monkeypatch):
 
 def test_a_kill_at_any_moment_and_a_rerun_give_the_same_tables(corpus, tmp_path, same_blocks):
     folder, clean, seconds = corpus
-    moments = random.Random(1)
-    for attempt in range(int(os.environ.get("GEOLOC_TEST_KILLS", 4))):
+    moments, landed = random.Random(1), 0
+    for attempt in range(10 * KILLS):
         db = tmp_path / f"{attempt}.db"
-        process = start(folder, db, workers=1 + attempt % 2)
-        time.sleep(moments.uniform(0, seconds * (1 + attempt % 2)))
+        process = start(folder, db, workers=1 + landed % 2)
+        wait_until(lambda db=db: db.exists() and db.stat().st_size > FIRST_FACTS_BYTES)
+        time.sleep(moments.uniform(0, seconds))
         process.kill()
-        process.wait()
+        if process.wait() == -signal.SIGKILL and is_unfinished(db):
+            landed += 1
+        else:
+            seconds /= 2
         geoloc.load(folder, db=db, workers=1)
         assert tables(db, EVERYTHING) == clean
+        if landed == KILLS:
+            return
+    pytest.fail(f"Only {landed} kills landed during a load.")
+
+
+def is_unfinished(db):
+    """By a copy, so that the rerun still finds the journal that the kill left."""
+    for path in db.parent.glob(f"{db.name}*"):
+        shutil.copy(path, path.with_name(f"copy of {path.name}"))
+    return query(
+        db.with_name(f"copy of {db.name}"), "select value from settings where name = 'unfinished'"
+    ) == [("true",)]
 
 
 @pytest.mark.parametrize("room", [100_000, 900_000, 1_400_000])
@@ -119,7 +139,7 @@ def wait_until(condition):
 def test_no_worker_outlives_the_command(corpus, tmp_path, same_blocks, stop):
     db = tmp_path / "study.db"
     process = start(corpus[0], db, workers=2, stderr=subprocess.DEVNULL)
-    wait_until(lambda: len(group_members(process.pid)) >= 3 and db.stat().st_size > 1_100_000)
+    wait_until(lambda: len(group_members(process.pid)) >= 3 and db.stat().st_size > FIRST_FACTS_BYTES)
     process.send_signal(stop)
     assert process.wait() == -stop
     wait_until(lambda: not group_members(process.pid))
