@@ -11,4 +11,4 @@ def query(db, sql):
 
 def add_result(study):
     """Something for a later load to clear."""
-    study.replace_rows("results", pd.DataFrame({"name": ["scores"], "value": ["1"]}))
+    study.connection.execute("REPLACE INTO results VALUES ('scores', '1')")

@@ -18,15 +18,14 @@ from geoloc.study.columns import (
     joined_chunks,
     read_array,
 )
+from geoloc.study.facts import NO_TIME
 from geoloc.study.file import Study
-from geoloc.study.ids import keys_of
+from geoloc.study.ids import MADE_UP_PREFIX, keys_of
 from geoloc.study.provenance import last_run
 from geoloc.terms import Terms
 
-NO_TIME = -(2**62)
-"""In place of a time, for a post that has none. It is before every other."""
 _TIME = f"ifnull(created_at, {NO_TIME})"
-_MADE_UP_ID = re.compile("content-([89a-f][0-9a-f]{15})")
+_MADE_UP_ID = re.compile(MADE_UP_PREFIX + "([89a-f][0-9a-f]{15})")
 _ROWS_A_STRETCH = 50_000
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from geoloc.study.columns import read_array
 from geoloc.study.erased import Erased
 from geoloc.study.facts import FOREVER, Notice
 from geoloc.study.file import Study
 from geoloc.study.merging import notices
-from geoloc.study.profiles import move_copies
+from geoloc.study.profiles import reassign_copies
 
 _NAMED_BY_HANDLES = """SELECT user, lower(ltrim(name, '@')) FROM names CROSS JOIN profiles USING (user)
     WHERE iif(handle IS NULL, NOT instr(name, ':'), lower(handle) = lower(ltrim(name, '@')))"""
@@ -29,9 +28,8 @@ def join_aliases(study: Study) -> None:
         connection.execute(
             f"UPDATE OR REPLACE {table} SET user = a.user FROM aliases AS a WHERE a.alias = {table}.user"
         )
-    query = "SELECT alias FROM aliases WHERE alias IN (SELECT user FROM profiles)"
-    if len(moving := read_array(connection.execute(query), "i8")["alias"]):
-        move_copies(connection, moving, study.accounts)
+    if study.value("SELECT 1 FROM aliases WHERE alias IN (SELECT user FROM profiles)"):
+        reassign_copies(connection, lambda _, copies: study.accounts(copies["user"]))
 
 
 def _by_handles(study: Study) -> list[tuple[int, int]]:

@@ -1,7 +1,7 @@
 """Reading the facts that derivation needs, and storing what it works out."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ import pandas as pd
 from geoloc.arrays import Bools, Ints
 from geoloc.schemas.corpus import EdgeKind
 from geoloc.study.columns import (
+    AMONG,
     array_chunks,
     column_chunks,
-    insert_columns,
     read_array,
 )
 from geoloc.study.facts import POST_LINK, TIE, FollowList
@@ -43,10 +43,6 @@ def vacuum(study: Study) -> None:
     study.settings.needs_vacuum = False
 
 
-def store(study: Study, table: str, columns: Mapping[str, Any]) -> None:
-    insert_columns(study.connection, table, columns)
-
-
 def post_count(study: Study) -> int:
     return int(study.value("SELECT count(*) FROM post_facts"))
 
@@ -74,9 +70,12 @@ def holders(study: Study, handles: Iterable[str]) -> dict[str, int]:
     wanted = {handle.casefold() for handle in handles}
     found: dict[str, tuple[int, int]] = {}
     query = """
-        SELECT ltrim(name, '@'), -1, user FROM names WHERE derived OR user IN (SELECT user FROM profiles)
+        SELECT ltrim(name, '@') AS name, -1, user FROM names
+        WHERE derived OR user IN (SELECT user FROM profiles)
         UNION ALL SELECT handle, handle_at, user FROM profiles WHERE handle NOT NULL"""
-    for name, time, user in study.connection.execute(query) if wanted else ():
+    # SQLite knows the letter case of ASCII alone, but so passes over most rows.
+    likely = f"SELECT * FROM ({query}) WHERE lower(name) {AMONG} OR length(name) < length(CAST(name AS BLOB))"
+    for name, time, user in study.connection.execute(likely, [json.dumps(list(wanted))]) if wanted else ():
         if (folded := name.casefold()) in wanted:
             found[folded] = max(found.get(folded, (time, user)), (time, user))
     for handle in wanted - found.keys():
@@ -88,7 +87,7 @@ def holders(study: Study, handles: Iterable[str]) -> dict[str, int]:
 
 def name_accounts(study: Study, names: Mapping[int, str]) -> None:
     columns = {"user": list(names), "name": list(names.values()), "derived": [1] * len(names)}
-    insert_columns(study.connection, "names", columns, "ON CONFLICT DO NOTHING")
+    study.insert("names", columns, "ON CONFLICT DO NOTHING")
 
 
 def post_links(study: Study) -> Iterator[tuple[Ints, Ints, Ints, np.ndarray]]:

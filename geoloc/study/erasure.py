@@ -7,13 +7,13 @@ import numpy as np
 
 from geoloc.arrays import Bools, Ints
 from geoloc.study.aliases import named_by_handles
-from geoloc.study.columns import AMONG, as_list, column_chunks, insert_columns, read_array
+from geoloc.study.columns import AMONG, as_list, column_chunks, read_array
 from geoloc.study.erased import NEVER, Erased, digests, times_of
 from geoloc.study.facts import FOREVER, POST_LINK, TIE, Notice, OptOut
 from geoloc.study.file import Study
 from geoloc.study.ids import NOBODY, handle_key
 from geoloc.study.merging import drop_ties, notices, restore_spare_posts
-from geoloc.study.profiles import drop_copies
+from geoloc.study.profiles import reassign_copies
 
 _POSTED_AT = "CAST(coalesce(edited_at, created_at, 0) AS INTEGER)"
 
@@ -42,7 +42,7 @@ def erase(study: Study, keys: Ints, up_to: Ints) -> None:
     drop_ties(
         study, lambda ties: goes(ties["source"], ties["seen_at"]) | goes(ties["target"], ties["seen_at"])
     )
-    drop_copies(connection, lambda _, copies: goes(copies["user"], copies["seen_at"]))
+    reassign_copies(connection, lambda _, it: np.where(goes(it["user"], it["seen_at"]), NOBODY, it["user"]))
     for table in ("home_facts", "guess_facts"):
         connection.execute(f"DELETE FROM {table} WHERE user {AMONG}", listed)
 
@@ -141,7 +141,7 @@ def _remember(study: Study, keys: Ints, up_to: Ints) -> None:
     }
     on_conflict = """ON CONFLICT (salted_hash) DO UPDATE
         SET up_to = max(up_to, excluded.up_to), opt_out = max(opt_out, excluded.opt_out)"""
-    insert_columns(study.connection, "erased", columns, on_conflict)
+    study.insert("erased", columns, on_conflict)
     study.connection.execute(f"DELETE FROM notices WHERE kind IN ({Notice.ERASE_USER}, {Notice.OPT_OUT})")
     for_good = [as_list(keys[up_to == FOREVER])]
     about_users = f"kind IN ({Notice.UNTAG_USER}, {Notice.PROTECT_USER})"

@@ -56,7 +56,9 @@ def add_estimates(study: Study, rows: "pd.DataFrame", run: int = 0) -> None:
 
 
 def replace_local_words(study: Study, rows: "pd.DataFrame") -> None:
-    study.replace_rows("local_words", rows)
+    with study.transaction():
+        study.connection.execute("DELETE FROM local_words")
+        study.append_rows("local_words", rows)
 
 
 def _runs(study: Study) -> list[Prediction]:

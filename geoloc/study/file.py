@@ -141,10 +141,8 @@ class Study:
         known = dict(self.connection.execute(f"SELECT * FROM aliases WHERE alias {AMONG}", [as_list(asked)]))
         return np.array([known.get(key, key) for key in keys.tolist()], np.int64) if known else keys
 
-    def replace_rows(self, table: str, frame: "pd.DataFrame") -> None:
-        with self.transaction():
-            self.connection.execute(f"DELETE FROM {table}")
-            self.append_rows(table, frame)
+    def insert(self, table: str, columns: Mapping[str, Any], on_conflict: str = "") -> None:
+        insert_columns(self.connection, table, columns, on_conflict)
 
     def append_rows(self, table: str, frame: "pd.DataFrame") -> None:
         """Columns that either lacks are passed over."""
@@ -153,7 +151,7 @@ class Study:
         ]
         for start in range(0, len(frame), _ROWS_AT_ONCE):
             part = frame.iloc[start : start + _ROWS_AT_ONCE]
-            insert_columns(self.connection, table, {n: _storable(part[n]) for n in names if n in part})
+            self.insert(table, {n: _storable(part[n]) for n in names if n in part})
 
     def record_run(
         self, command: str, parameters: Mapping[str, Any], seed: int | None = None, inputs: Sequence[Any] = ()

@@ -11,8 +11,9 @@ from geoloc.errors import UsageError
 from geoloc.files.inputs import Input
 from geoloc.study.erased import Erased
 from geoloc.study.file import Study
+from geoloc.study.ids import NOBODY
 from geoloc.study.merging import restore_spare_posts
-from geoloc.study.profiles import drop_copies
+from geoloc.study.profiles import reassign_copies
 
 
 class Loaded(NamedTuple):
@@ -75,7 +76,7 @@ def discard(study: Study, input_: int) -> None:
     if has_facts(study, input_):
         study.mark_changed()
         restore_spare_posts(study)
-        drop_copies(study.connection, lambda own, copies: np.full(len(copies), own == input_))
+        reassign_copies(study.connection, lambda own, copies: np.where(own == input_, NOBODY, copies["user"]))
         tables += ["sightings", "post_facts", "home_facts", "tie_facts"]
     for table in tables:
         study.connection.execute(f"DELETE FROM {table} WHERE input = ?", (input_,))

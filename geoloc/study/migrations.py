@@ -130,7 +130,7 @@ def _make_up_chances(db: Database) -> None:
     arrays |= {
         "zone_town": rows["town"][users],
         "reach": reaches[zones],
-        "chance": np.float32(shares[has_zone]),
+        "chance": shares[has_zone].astype(np.float32),
     }
     for name, values in arrays.items() if len(rows) else ():
         db.execute("INSERT INTO chance_arrays VALUES (1, ?, ?)", [name, values.tobytes()])

@@ -7,7 +7,7 @@ import numpy as np
 
 from geoloc.arrays import Ints
 from geoloc.schemas.user_places import CONFIDENCE_DIGITS, LEVELS, SHOWN_CONFIDENCE
-from geoloc.study.columns import AMONG, array_chunks, as_list, insert_columns, read_array
+from geoloc.study.columns import AMONG, array_chunks, as_list, read_array
 from geoloc.study.file import Study
 
 if TYPE_CHECKING:
@@ -87,11 +87,11 @@ def save_answers(study: Study, keys: Ints, source: Ints, place: Ints, confidence
         level: np.nan_to_num(np.rint(values * _CONFIDENCE_STEPS), nan=-1).astype(np.int16)
         for level, values in confidence.items()
     }
-    insert_columns(study.connection, "place_rows", {"user": keys, "source": source, "place": place, **steps})
+    study.insert("place_rows", {"user": keys, "source": source, "place": place, **steps})
 
 
 def save_place_names(study: Study, columns: Mapping[str, Any]) -> None:
-    insert_columns(study.connection, "place_names", columns)
+    study.insert("place_names", columns)
 
 
 def read_answers(study: Study) -> Iterator[tuple[Ints, Ints, Ints, Arrays]]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from geoloc.arrays import Ints
-from geoloc.study.columns import column_chunks, insert_columns
+from geoloc.study.columns import column_chunks
 from geoloc.study.file import Study
 
 
@@ -25,5 +25,5 @@ def is_filled(study: Study) -> bool:
 def save(study: Study, mentions: Mapping[str, Any], places: Mapping[str, Any]) -> None:
     """The columns of `mention_rows` and of `mention_places`. `Study.mark_changed` empties both."""
     with study.transaction():
-        insert_columns(study.connection, "mention_rows", mentions)
-        insert_columns(study.connection, "mention_places", places)
+        study.insert("mention_rows", mentions)
+        study.insert("mention_places", places)

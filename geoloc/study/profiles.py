@@ -26,6 +26,7 @@ from geoloc.study.facts import (
     Notice,
     undated_rank,
 )
+from geoloc.study.ids import NOBODY
 
 _COPIES_AT_A_TIME = 400_000
 
@@ -43,6 +44,7 @@ def merge_profiles(connection: sqlite3.Connection) -> None:
     """Bring `profiles` up to date with the copies that were added."""
     tables = {input_ for (input_,) in connection.execute("SELECT input FROM inputs WHERE is_table")}
     # Zeroing the losers' pages would cost as much as the merge, and an erasure rewrites the file anyway.
+    (zeroing,) = connection.execute("PRAGMA secure_delete").fetchone()
     connection.execute("PRAGMA secure_delete = FAST")
     for parts in _in_groups(_parts(connection, "NOT merged")):
         sizes = [len(part.copies) for part in parts]
@@ -51,36 +53,25 @@ def merge_profiles(connection: sqlite3.Connection) -> None:
         can_win = _contenders(np.concatenate([part.copies for part in parts]), rivals)
         masks = np.split(can_win, np.cumsum(sizes)[:-1])
         _upsert(connection, [_keep_only(connection, *each) for each in zip(parts, masks, strict=True)])
-    connection.execute("PRAGMA secure_delete = ON")
+    connection.execute(f"PRAGMA secure_delete = {zeroing}")
 
 
-def drop_copies(connection: sqlite3.Connection, unwanted: Callable[[int, np.ndarray], Bools]) -> None:
-    """Remove the copies that are `unwanted(input, copies)`, and make those users' profiles from the rest."""
+def reassign_copies(connection: sqlite3.Connection, whose: Callable[[int, np.ndarray], Ints]) -> None:
+    """Give the copies to the users `whose(input, copies)`, or drop them for `NOBODY`. Profiles follow."""
     merge_profiles(connection)
     affected = [np.empty(0, np.int64)]
     for part in _parts(connection):
-        if (dropped := unwanted(part.input, part.copies)).any():
-            affected.append(part.copies["user"][dropped])
-            _keep_only(connection, part, ~dropped)
+        before, after = part.copies["user"], whose(part.input, part.copies)
+        if (changed := before != after).any():
+            affected += [before[changed], after[changed]]
+            part.copies = part.copies.copy()
+            part.copies["user"] = after
+            _keep_only(connection, part, after != NOBODY)
     users = np.unique(np.concatenate(affected))
-    if not len(users):
-        return
     connection.execute(f"DELETE FROM profiles WHERE user {AMONG}", [as_list(users)])
-    for part in _parts(connection):
+    for part in _parts(connection) if len(users) else ():
         if (theirs := np.isin(part.copies["user"], users)).any():
             _upsert(connection, [_selected(connection, part, theirs)])
-
-
-def move_copies(connection: sqlite3.Connection, users: Ints, accounts: Callable[[Ints], Ints]) -> None:
-    """Make what was said of these users a part of their `accounts`' profiles."""
-    for part in _parts(connection):
-        if (theirs := np.isin(part.copies["user"], users)).any():
-            copies = part.copies.copy()
-            copies["user"][theirs] = accounts(copies["user"][theirs])
-            update = "UPDATE profile_facts SET merged = 0, copies = ? WHERE rowid = ?"
-            connection.execute(update, (copies.tobytes(), part.row))
-    connection.execute(f"DELETE FROM profiles WHERE user {AMONG}", [as_list(users)])
-    merge_profiles(connection)
 
 
 def keep_protection(connection: sqlite3.Connection, old: int, new: int) -> None:

@@ -53,14 +53,16 @@ def derive(study: Study, places: bool = True) -> None:
         del graph, handles, homes
     with progress("Storing users"):
         study.save_corpus(corpus)
-        derived.store(study, "user_rows", {"user": corpus.keys, "estimable": corpus.estimable})
+        study.insert("user_rows", {"user": corpus.keys, "estimable": corpus.estimable})
     study.settings.needs_places = True
     if places:
         refresh_places(study, corpus)
     if not study.settings.is_temporary:
         evidence = Evidence(corpus)
         study.append_rows("place_errors", evidence.place_errors.table())
-        _store_edges(study, corpus)
+        with progress("Storing edges"):
+            ends = {"source": corpus.keys[corpus.edge_source], "target": corpus.keys[corpus.edge_target]}
+            study.insert("edge_rows", ends | {"kind": corpus.edge_kind, "count": corpus.edge_count})
         _store_contacts(study, evidence)
 
 
@@ -131,20 +133,6 @@ def _name_tagged_towns(study: Study) -> None:
     study.append_rows("place_tags", tags[towns >= 0])
 
 
-def _store_edges(study: Study, corpus: Corpus) -> None:
-    with progress("Storing edges", len(corpus.edge_kind), "edges") as advance:
-        for start in range(0, len(corpus.edge_kind), _ROWS_AT_A_TIME):
-            part = slice(start, start + _ROWS_AT_A_TIME)
-            columns = {
-                "source": corpus.keys[corpus.edge_source[part]],
-                "target": corpus.keys[corpus.edge_target[part]],
-                "kind": corpus.edge_kind[part],
-                "count": corpus.edge_count[part],
-            }
-            derived.store(study, "edge_rows", columns)
-            advance(len(columns["kind"]))
-
-
 def _store_contacts(study: Study, evidence: Evidence) -> None:
     """Of the users with a home."""
     corpus = evidence.corpus
@@ -159,5 +147,5 @@ def _store_contacts(study: Study, evidence: Evidence) -> None:
             table["contact_type"] = table["contact_type"].cat.codes
             columns = {name: table[name].to_numpy() for name in table}
             columns |= {name: corpus.keys[columns[name]] for name in ("user", "contact")}
-            derived.store(study, "contact_rows", columns)
+            study.insert("contact_rows", columns)
             advance(stop - start)

@@ -20,7 +20,7 @@ class Handles:
     """The account behind each handle that a record gave in place of an id.
 
     One that nobody holds is an account of its own, because two users who mention the same stranger tend to
-    live near each other. Such `strangers` are contacts only. GeoText's handles are ids: `new_users`.
+    live near each other. Such `strangers` are contacts only. A handle that is an id too is among `new_users`.
     """
 
     def __init__(self, study: Study) -> None:
@@ -65,16 +65,18 @@ class Graph:
 
     def __init__(self, study: Study, handles: Handles, known: Ints) -> None:
         """`known` are users who belong in the study even with no post or edge."""
-        authors: list[tuple[Ints, Ints]] = []
-        links = [*_post_links(study, handles, authors), *_ties(study, handles)]
-        columns = [known, *(users for users, _ in authors)]
-        self.keys = _distinct(columns + [end for part in links for end in (part.source, part.target)])
+        links, authors, texts = list(_ties(study, handles)), [known], [np.zeros(len(known))]
+        for users, has_text, counts, linked in derived.post_links(study):
+            codes, distinct = pd.factorize(users)
+            authors.append(distinct)
+            texts.append(np.bincount(codes, has_text))
+            links.append(
+                _Links(np.repeat(users, counts), handles.resolve(linked["target"]), linked["kind"].copy())
+            )
+        self.keys = _distinct(authors + [end for part in links for end in (part.source, part.target)])
         self._index = pd.Index(self.keys)
-        posts = np.zeros(len(self.keys), np.int32)
-        while authors:
-            users, texts = authors.pop()
-            posts[self.positions(users)] += texts
-        self.arrays = {"keys": self.keys, "posts": posts, **self._edges(links)}
+        posts = np.bincount(self.positions(np.concatenate(authors)), np.concatenate(texts), len(self.keys))
+        self.arrays = {"keys": self.keys, "posts": posts.astype(np.int32), **self._edges(links)}
 
     def positions(self, keys: Ints) -> Ints:
         """Of users in `keys`, or -1."""
@@ -95,7 +97,7 @@ class Graph:
                 weighted.append((coded, part.count[apart] - 1))
         codes = codes[:filled]
         codes.sort()
-        starts = np.flatnonzero(_first_of_each(codes))
+        starts = np.flatnonzero(np.append(filled > 0, codes[1:] != codes[:-1]))
         codes, counts = codes[starts], np.diff(starts, append=filled)
         del starts
         for coded, more in weighted:
@@ -111,14 +113,6 @@ class Graph:
         }
 
 
-def _post_links(study: Study, handles: Handles, authors: list[tuple[Ints, Ints]]) -> Iterator[_Links]:
-    """Also adds to `authors` each chunk's users, with how many of their posts have text."""
-    for users, has_text, counts, links in derived.post_links(study):
-        codes, distinct = pd.factorize(users)
-        authors.append((distinct, np.bincount(codes, has_text).astype(np.int32)))
-        yield _Links(np.repeat(users, counts), handles.resolve(links["target"]), links["kind"].copy())
-
-
 def _ties(study: Study, handles: Handles) -> Iterator[_Links]:
     for ties in derived.ties(study):
         counts = ties["count"].copy() if (ties["count"] > 1).any() else None
@@ -129,18 +123,9 @@ def _ties(study: Study, handles: Handles) -> Iterator[_Links]:
 
 def _distinct(columns: list[Ints]) -> Ints:
     """The sorted union, merged in steps so that memory follows the number of users and not of links."""
-    merged, waiting, size = np.empty(0, np.int64), [], 0
-    for at, column in enumerate(columns, 1):
+    waiting, size = list[Ints](), 0
+    for column in columns:
         waiting.append(column)
-        size += len(column)
-        if size > max(len(merged), 1 << 22) or at == len(columns):
-            merged = np.concatenate([merged, *waiting])
-            merged.sort()
-            merged, waiting, size = merged[_first_of_each(merged)], [], 0
-    return merged
-
-
-def _first_of_each(ordered: Ints) -> np.ndarray:
-    first = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
-    return first
+        if (size := size + len(column)) > max(len(waiting[0]), 1 << 22):
+            waiting, size = [pd.unique(np.concatenate(waiting))], 0
+    return np.sort(pd.unique(np.concatenate(waiting)))

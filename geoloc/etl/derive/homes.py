@@ -128,7 +128,7 @@ class Homes:
             "source": corpus.home_source,
             "geotags": counts,
         }
-        derived.store(study, "home_rows", {name: column[housed] for name, column in columns.items()})
+        study.insert("home_rows", {name: column[housed] for name, column in columns.items()})
         reasons = {
             "mover": self._mover,
             "far_from_towns": self.remote & ~self._mover & ~housed,
@@ -137,7 +137,7 @@ class Homes:
         reasons["too_few_geotags"] &= ~(housed | self._mover | self.remote)
         for reason, users in reasons.items():
             keys = corpus.keys[users]
-            derived.store(study, "dropped_rows", {"user": keys, "reason": [reason] * len(keys)})
+            study.insert("dropped_rows", {"user": keys, "reason": [reason] * len(keys)})
 
 
 def _geotags(study: Study, graph: Graph) -> _Points:

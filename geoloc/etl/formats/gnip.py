@@ -1,29 +1,22 @@
-"""Gnip's activity streams."""
-
-from collections.abc import Sequence
+"""Gnip's activity streams. Their posts are rewritten as v1.1's."""
 
 from msgspec import Struct
 
 from geoloc.etl.batch import Batch
-from geoloc.etl.facts import Id, Post, PostLink, Profile
 from geoloc.etl.formats.base import (
     ACCOUNT_RETURN,
     DELETION,
-    REPOST,
     STREAM_MESSAGE,
     Aside,
     Format,
     Origin,
     erase_until_back,
     has,
-    latest,
-    links_of,
     seconds,
 )
 from geoloc.etl.formats.x_notices import LEAVING, RETURNING, untag_user
-from geoloc.etl.formats.x_v1 import Box, EditHistory, Entities, Mention, add_edits, mentioned, named
-from geoloc.records.geotags import Geotag, point, ring_place
-from geoloc.records.x import Point, unescaped
+from geoloc.etl.formats.x_v1 import Box, EditHistory, Entities, Place, Tweet, User, add_tweet
+from geoloc.records.x import Point
 from geoloc.study.facts import Notice
 
 
@@ -80,75 +73,50 @@ def _id(tag: str) -> str:
     return id_
 
 
-def _author(activity: Activity | None) -> str | None:
-    return _id(activity.actor.id) if activity and activity.actor else None
-
-
-def _geotag(activity: Activity) -> Geotag | None:
-    geotag = point(*activity.geo.coordinates) if activity.geo and activity.geo.coordinates else None
-    if geotag is None and (tag := activity.location) and tag.geo:
-        return ring_place(
-            tag.twitter_place_type, tag.geo.coordinates, tag.displayName, tag.twitter_country_code
-        )
-    return geotag
-
-
-def _replied_to(batch: Batch, activity: Activity, mentions: list[Mention]) -> Id | None:
-    """The link names the addressee by handle. A mention or the author may supply the id."""
-    parts = activity.inReplyTo.link.split("/") if activity.inReplyTo else []
-    if len(parts) < 4:
-        return None
-    author = Mention(activity.actor.preferredUsername if activity.actor else None, _author(activity))
-    return named(batch, parts[-3], [author, *mentions])
-
-
-def _profile(actor: Actor) -> Profile:
-    return Profile(
-        _id(actor.id),
-        actor.preferredUsername,
-        location=(actor.location and actor.location.displayName) or "",
-        followers=actor.followersCount,
-        following=actor.friendsCount,
+def _as_user(actor: Actor) -> User:
+    return User(
+        id_str=_id(actor.id),
+        screen_name=actor.preferredUsername or None,
+        location=actor.location.displayName if actor.location else None,
+        description=actor.summary,
+        followers_count=actor.followersCount,
+        friends_count=actor.friendsCount,
         utc_offset=actor.utcOffset,
-        bio=actor.summary or "",
-        time_zone=actor.twitterTimeZone or None,
+        time_zone=actor.twitterTimeZone,
     )
 
 
-def _add(batch: Batch, activity: Activity, seen_at: float) -> None:
-    id_, author, created_at = _id(activity.id), _author(activity), seconds(activity.postedTime)
-    seen_at = latest(seen_at, created_at)
-    text = geotag = None
-    links: Sequence[PostLink]
-    if activity.verb == "share" and activity.object:
-        _add(batch, activity.object, seen_at)
-        reposted = _author(activity.object)
-        links = [(reposted, REPOST)] if reposted else []
-    else:
-        if activity.twitter_quoted_status:
-            _add(batch, activity.twitter_quoted_status, seen_at)
-        whole = activity.long_object or activity
-        entities = whole.twitter_entities or activity.twitter_entities
-        text, geotag = unescaped(whole.body or ""), _geotag(activity)
-        quoted = _author(activity.twitter_quoted_status)
-        mentions = (entities and entities.user_mentions) or []
-        links = links_of(mentioned(batch, mentions), _replied_to(batch, activity, mentions), quoted)
-    add_edits(batch, activity.edit_history)
-    kept = batch.post(Post(id_, author, created_at, text, activity.twitter_lang or None, geotag, links))
-    if activity.actor and activity.actor.preferredUsername:
-        batch.profile(_profile(activity.actor), seen_at, kept)
+def _as_tweet(activity: Activity) -> Tweet:
+    whole, tag, quoted = activity.long_object or activity, activity.location, activity.twitter_quoted_status
+    replied_to = activity.inReplyTo.link.split("/") if activity.inReplyTo else []
+    return Tweet(
+        id_str=_id(activity.id),
+        created_at=activity.postedTime,
+        text=whole.body,
+        in_reply_to_screen_name=replied_to[-3] if len(replied_to) > 3 else None,
+        user=_as_user(activity.actor) if activity.actor else None,
+        geo=activity.geo,
+        place=Place(tag.twitter_place_type, tag.displayName, tag.twitter_country_code, tag.geo)
+        if tag
+        else None,
+        retweeted_status=_as_tweet(activity.object) if activity.verb == "share" and activity.object else None,
+        quoted_status=_as_tweet(quoted) if quoted else None,
+        entities=whole.twitter_entities or activity.twitter_entities,
+        lang=activity.twitter_lang,
+        edit_history=activity.edit_history,
+    )
 
 
 def _read(batch: Batch, activity: Activity, origin: Origin) -> Aside | None:
     if activity.verb in ("post", "share"):
-        _add(batch, activity, origin.time)
+        add_tweet(batch, _as_tweet(activity), origin.time)
         return None
     if activity.verb in ("delete", "drop"):
         batch.notice(Notice.DELETE_POST, _id((activity.object or activity).id))
         return DELETION
-    if activity.verb == "scrub_geo" and (user := _author(activity)):
+    if activity.verb == "scrub_geo" and activity.actor:
         last = activity.target.up_to_id if activity.target else None
-        return untag_user(batch, user, last and _id(last))
+        return untag_user(batch, _id(activity.actor.id), last and _id(last))
     if activity.verb in LEAVING:
         time = seconds(activity.timestampMs or activity.postedTime) or origin.time
         return erase_until_back(batch, _id((activity.object or activity.actor or activity).id), time)

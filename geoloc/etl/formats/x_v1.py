@@ -121,14 +121,14 @@ class IdPage(Struct):
     next_cursor: Id = 0
 
 
-def mentioned(batch: Batch, mentions: Sequence[Mention]) -> list[Id]:
+def _mentioned(batch: Batch, mentions: Sequence[Mention]) -> list[Id]:
     ids = [
         user.id_str or user.id or (user.screen_name and batch.handle(user.screen_name)) for user in mentions
     ]
     return ids if all(ids) else list(filter(None, ids))  # type: ignore[return-value]
 
 
-def named(batch: Batch, handle: str, known: Sequence[Mention | User]) -> Id:
+def _named(batch: Batch, handle: str, known: Sequence[Mention | User]) -> Id:
     """The id of an account that a post names by its handle, if the post supplies it elsewhere."""
     for user in known:
         if (user.screen_name or "").casefold() == handle.casefold() and (id_ := user.id_str or user.id):
@@ -167,7 +167,7 @@ def add_tweet(batch: Batch, tweet: Tweet, seen_at: float, author: Id | None = No
         seen_at = created_at
     entities = (extension and extension.entities) or tweet.entities
     listed = (entities and entities.user_mentions) or ()
-    mentions = mentioned(batch, listed) if listed else ()
+    mentions = _mentioned(batch, listed) if listed else ()
     text = geotag = None
     links: Sequence[PostLink] = ()
     if original := tweet.retweeted_status:
@@ -184,7 +184,7 @@ def add_tweet(batch: Batch, tweet: Tweet, seen_at: float, author: Id | None = No
             geotag = _geotag(tweet)
         replied_to = tweet.in_reply_to_user_id_str or tweet.in_reply_to_user_id
         if tweet.in_reply_to_screen_name and not replied_to:
-            replied_to = named(batch, tweet.in_reply_to_screen_name, [*listed, user] if user else listed)
+            replied_to = _named(batch, tweet.in_reply_to_screen_name, [*listed, user] if user else listed)
         if mentions or replied_to or quoted:
             links = links_of(mentions, replied_to, _author(quoted) if quoted else None)
     if user:

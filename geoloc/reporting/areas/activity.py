@@ -20,13 +20,13 @@ from geoloc.reporting.areas.selection import Selection
 from geoloc.reporting.areas.within import Within
 from geoloc.schemas.user_places import LEVELS
 from geoloc.study.activity import (
-    NO_TIME,
     PostChunk,
     named_places,
     read_geotagged_posts,
     read_mentions,
     read_posts,
 )
+from geoloc.study.facts import NO_TIME
 from geoloc.study.file import Study
 
 log = logging.getLogger(__name__)
