@@ -134,8 +134,8 @@ def test_a_table_counts_once_and_a_corrected_one_replaces_it(study):
         )
         geoloc.load(db=study.db, edges=path)
         assert study.edges == [("1", "2", "mention", 5), ("1", "3", "follow", 1)]
-    edges.write_text("source_id,target_id,kind,count\n1,2,mention,4\n")
-    geoloc.load(db=study.db, edges=edges)
+    copy.write_text("source_id,target_id,kind,count\n1,2,mention,4\n")
+    geoloc.load(db=study.db, edges=copy, replace=True)
     assert study.edges == [("1", "2", "mention", 4)]
 
 
