@@ -65,7 +65,8 @@ class Graph:
 
     def __init__(self, study: Study, handles: Handles, known: Ints) -> None:
         """`known` are users who belong in the study even with no post or edge."""
-        links, authors, texts = list(_ties(study, handles)), [known], [np.zeros(len(known))]
+        links, authors = list(_ties(study, handles)), [known]
+        texts: list[np.ndarray] = [np.zeros(len(known))]
         for users, has_text, counts, linked in derived.post_links(study):
             codes, distinct = pd.factorize(users)
             authors.append(distinct)
