@@ -1,12 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint test-optional demo docs bench
+.PHONY: test pytest lint test-optional demo docs bench
 
+test: .venv/installed
+	$(MAKE) -j 2 lint pytest
+
+# Tests start many processes, which need not each compile the source.
+# With worksteal each worker starts on its own half, so few studies are built and few kernels compiled twice.
 # -rs lists the tests that were skipped, and why.
-test: lint
-	$(BIN)/geoloc geocode README.md > /dev/null
-	$(BIN)/pytest -q -n 2 -rs
+pytest: .venv/installed
+	$(BIN)/python -m compileall -q geoloc
+	$(BIN)/pytest -q -n 2 --dist worksteal -rs
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -14,14 +14,19 @@ def stream(request, shared, tmp_path_factory):
     return Stream(shared / "data" / request.param / "posts.jsonl.gz", tmp_path_factory.mktemp("stream"))
 
 
+@pytest.fixture(scope="module")
+def without(stream):
+    """The scores with no geotags in the study."""
+    return stream.scores(Hybrid(), share=0)
+
+
 def right(scores):
     return scores["right", "town"].mean()
 
 
-def test_with_and_without_geotags(stream):
+def test_with_and_without_geotags(stream, without):
     name = stream.posts.parent.name
     with_geotags = stream.scores(Hybrid(), folds=1 if name == "world-2020" else 4)
-    without = stream.scores(Hybrid(), share=0)
     for scores, floor in zip((with_geotags, without, stream.unclear(without)), FLOORS[name], strict=True):
         assert right(scores) >= floor
     if name == "world-2020":
@@ -34,11 +39,11 @@ def test_with_and_without_geotags(stream):
         assert 0 <= right(unclear) - unclear["confidence", "town"].mean() <= 0.11
 
 
-def test_geotags_at_airports_move_no_statement_and_do_no_harm(stream):
+def test_geotags_at_airports_move_no_statement_and_do_no_harm(stream, without):
     travel, hidden = stream.with_travel(), stream.hidden()
     scores = stream.scores_in(travel, Hybrid(), hidden)
     assert stream.keeping_their_region(travel) >= 0.97
-    assert right(scores) >= right(stream.scores(Hybrid(), share=0).loc[hidden]) - 0.01
+    assert right(scores) >= right(without.loc[hidden]) - 0.01
     if stream.posts.parent.name == "world-2020":
         assert error(scores, "town") <= 0.06
 
