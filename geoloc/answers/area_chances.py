@@ -84,14 +84,6 @@ class AreaChances:
             sums += some @ listed + self.rest_shares * (some @ self.rest[rows])
         return sums
 
-    def largest(self, values: Floats | Ints) -> Floats:
-        """In each area, the most that one user adds to `sums`."""
-        largest = np.zeros(len(self.rest_by_area))
-        for rows, listed in self._parts:
-            added = listed.data * np.repeat(values[rows].astype(float), np.diff(listed.indptr))
-            np.maximum.at(largest, listed.indices, added)
-        return largest
-
     def means(self, values: Floats) -> Floats:
         """For each user, the expectation of a value that each area has."""
         means = self.rest * (self.rest_shares @ values)

@@ -20,16 +20,16 @@ from geoloc.progress import progress
 from geoloc.reporting.areas.activity import at_home, where_named, where_sent
 from geoloc.reporting.areas.counts import AreaCounts, areas_named
 from geoloc.reporting.areas.disclosure import fingerprint
-from geoloc.reporting.areas.labels import Labels, Question, Where, conditions_of, read_labels
-from geoloc.reporting.areas.output import Output, Subject
+from geoloc.reporting.areas.labels import Labels, read_labels
+from geoloc.reporting.areas.output import Output
 from geoloc.reporting.areas.population import with_own_population
+from geoloc.reporting.areas.question import Question, Where, conditions_of
 from geoloc.reporting.areas.selection import PERIODS, Selection
 from geoloc.reporting.areas.summary import tell_who_counts
 from geoloc.reporting.areas.within import Within
 from geoloc.schemas.scores import MIN_USERS_SHOWN, check_min_confidence
 from geoloc.study.file import Study
 from geoloc.study.inputs import refuse_to_overwrite
-from geoloc.terms import Terms
 
 log = logging.getLogger(__name__)
 
@@ -108,8 +108,11 @@ def export(
         A row for each area, period and group. Those marked `pooled` hold the areas too small to show.
     """
     _check(per, place_of, min_confidence, min_users)
-    question, terms = Question(conditions_of(where), mean, group, only_matches), _listed(terms)
-    _check_question(question, labels is not None, terms, each_term)
+    question = Question(_listed(terms), each_term, conditions_of(where), only_matches, mean, group, place_of)
+    if (labels is None) == bool(question.columns):
+        raise UsageError(
+            "--labels and --where, --mean or --group go together, as in --labels coded.csv --where topic=flu."
+        )
     zone = _zone(time_zone)
     window = make_filters(since, until, (), False, True, zone)
     output = Output(Path("-" if out is None else out), show, per, plot, title)
@@ -123,26 +126,18 @@ def export(
         inside = homes if place_of == "home" else Within.named(within)
         if needs_homes := place_of == "home" or homes:
             require_estimates(study)
-        if terms and not corpus.posts.any():
+        if question.terms and not corpus.posts.any():
             raise NotEnoughDataError("The study holds no post text to look for a term in.")
         chosen = None if labels is None else _labels(study, corpus.keys, labels, question, encoding)
-        topics = _topics(terms, each_term)
-        selection = Selection(per, window.since, window.until, zone, topics, chosen, each_term)
+        selection = Selection(question, chosen, per, window.since, window.until, zone)
         wanted = None if users is None else listed_users(study, corpus, users)[0]
         if place_of == "home":
             activity = at_home(study, corpus.keys, selection)
         else:
             activity = _PLACES[place_of](study, corpus.keys, selection, areas_named(level), inside)
 
-        request = {
-            "areas": within + home_within + home_outside and (within, home_within, home_outside),
-            "users": wanted is not None and fingerprint(corpus.keys[wanted]),
-            "times": selection.needs_times and (per, window.since, window.until, str(zone)),
-            "terms": terms and (terms, each_term),
-            "labels": chosen and (question, fingerprint(chosen.keys)),
-            "place": place_of != "home" and place_of,
-        }
-        request = {name: value for name, value in request.items() if value}
+        listed = [] if wanted is None else [fingerprint(corpus.keys[wanted])]
+        request = (within, home_within, home_outside, listed)
         if not activity.is_plain:
             wanted = (np.bincount(activity.user, minlength=len(corpus)) > 0) & (wanted is None or wanted)
         counts = AreaCounts(study, corpus, wanted, min_users)
@@ -152,11 +147,10 @@ def export(
             log.info("The data is simulated.")
 
     if population is not None:
-        published = with_own_population(published, _table(population), encoding, inside)
+        published = with_own_population(published, population, encoding, inside)
     published = replace(published, table=with_own_code(published.table, area_id))
     if out is not None:
-        subject = Subject(terms, question.conditions, mean, group, each_term, place_of)
-        output.write(published, inside, subject, simulated)
+        output.write(published, inside, question, simulated)
     return published.table
 
 
@@ -164,39 +158,15 @@ def _listed(texts: Names) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
-def _table(table: File | pd.DataFrame) -> Path | pd.DataFrame:
-    return table if isinstance(table, pd.DataFrame) else Path(table)
-
-
-def _topics(terms: list[str], each_term: bool) -> tuple[Terms, ...]:
-    if each_term:
-        return tuple(Terms([term]) for term in Terms(terms).terms)
-    return (Terms(terms),) if terms else ()
-
-
 def _check(per: str | None, place_of: str, min_confidence: float | None, min_users: int) -> None:
     if per is not None and per not in PERIODS:
         raise UsageError(f"Counts are per {', '.join(PERIODS)}; not per {per!r}.")
-    if place_of not in ("home", *_PLACES):
-        raise UsageError(f"The place is that of the home, the post or a mention; not {place_of!r}.")
     if min_users < MIN_USERS_SHOWN:
         raise UsageError(f"A published cell stands for at least {MIN_USERS_SHOWN} users, not {min_users}.")
     if min_confidence is not None:
         check_min_confidence(min_confidence)
         if place_of != "home":
             raise UsageError(f"--min-confidence is about homes, unlike --place-of {place_of}.")
-
-
-def _check_question(question: Question, has_labels: bool, terms: list[str], each_term: bool) -> None:
-    if has_labels != bool(question.columns):
-        raise UsageError(
-            "--labels and --where, --mean or --group go together, as in --labels coded.csv --where topic=flu."
-        )
-    is_rate = not (question.mean or question.group)
-    if question.only_matches and not (has_labels and is_rate):
-        raise UsageError("--only-matches goes with --labels and --where, and not with --mean or --group.")
-    if each_term and not (terms and is_rate):
-        raise UsageError("--each-term goes with --term, and not with --mean or --group.")
 
 
 def _zone(name: str | None) -> tzinfo:
@@ -209,15 +179,11 @@ def _zone(name: str | None) -> tzinfo:
 
 
 def _labels(
-    study: Study,
-    users: Ints,
-    table: File | pd.DataFrame,
-    question: Question,
-    encoding: str | None,
+    study: Study, users: Ints, table: File | pd.DataFrame, question: Question, encoding: str | None
 ) -> Labels:
     """Rows get the ids that `etl` would give them, under the `--field` options that it was given."""
     from geoloc.etl.rows import rows_with_ids
 
-    table = _table(table)
+    table = table if isinstance(table, pd.DataFrame) else Path(table)
     source = str(table) if isinstance(table, Path) else "the table of labels"
     return read_labels(study, users, question, rows_with_ids(study, table, encoding), source)

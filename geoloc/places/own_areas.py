@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 import shapely
 import shapely.affinity
 
@@ -17,6 +18,7 @@ from geoloc.places.boundaries import Areas, boundaries
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.polygons import PolygonFinder, Polygons
 from geoloc.schemas.corpus import Corpus
+from geoloc.tables.values import as_numbers, is_missing
 
 MAX_BYTES = 500_000_000
 # Some tools write the edge of the map as 180.00000000000006.
@@ -31,7 +33,6 @@ _OTHER_FORMATS = (".kml", ".kmz", ".gdb", ".fgb", ".dbf", ".gml")
 _HOW_TO_CONVERT = "convert it with `ogr2ogr -f GeoJSON -t_srs EPSG:4326 areas.geojson FILE`, or in QGIS"
 # Python writes a missing value so, though JSON has no such word.
 _NAN = re.compile(r": ?NaN(?=\s*[,}])")
-_WHOLE_NUMBER_IN_GROUPS = re.compile(r"\d{1,3}([,. \xa0\u202f']\d{3})+")
 
 
 class _Feature(msgspec.Struct):
@@ -58,26 +59,23 @@ def read_areas(path: str | Path, id_property: str, corpus: Corpus | None = None)
     codes = _codes(path, features, id_property)
     polygons = _polygons(path, features, codes)
     # In the order of their codes, so that the order of the features changes nothing.
-    members: dict[str, list[int]] = {code: [] for code in sorted(set(codes))}
-    for at, code in enumerate(codes):
-        members[code].append(at)
-    names = _names(path, features, members)
-    people = [
-        _population(path, code, value)
-        for code, value in zip(codes, _property(features, "population"), strict=True)
-    ]
-    joined = np.array([shapely.union_all(polygons[its]) for its in members.values()], object)
-    joined = shapely.orient_polygons(joined)
-    _refuse_overlaps(path, list(members), joined)
+    parts = pd.DataFrame({"code": codes, "name": _property(features, "name"), "polygon": polygons})
+    members = parts.assign(people=_populations(path, features, codes)).groupby("code")
+    names, people = _names(path, members["name"].unique()), members["people"]
+    joined = shapely.orient_polygons(
+        np.array([shapely.union_all(its) for _, its in members["polygon"]], object)
+    )
+    _refuse_overlaps(path, list(names), joined)
     finder, places = PolygonFinder(joined), gazetteer()
     _refuse_swapped(path, finder, joined, "EPSG::4326" in str(crs), corpus)
     none = np.full(len(members), -1, np.int32)
     return Areas(
         level="area",
         vintage="The boundaries are the study's own.",
-        code=np.array(list(members), object),
-        name=np.array(names, object),
-        population=np.array([_total([people[at] for at in its]) for its in members.values()]),
+        code=np.array(list(names), object),
+        name=np.array(list(names.values()), object),
+        # The parts of one area either all repeat its population, or each have their own.
+        population=people.sum().where(people.nunique() > 1, people.max()).to_numpy(),
         geonames_id=np.zeros(len(members), np.int64),
         region=none,
         country=none,
@@ -112,11 +110,11 @@ def _features(path: Path) -> tuple[list[_Feature], Any]:
     raise InputError(f"{path} holds no polygons.")
 
 
-def _property(features: list[_Feature], name: str) -> list[Any]:
+def _property(features: list[_Feature], name: str) -> list[str]:
     """Each feature's value of a property, whose letter case matters only if that tells two apart."""
     spellings = [key for key in _property_names(features) if key.casefold() == name.casefold()]
     key = name if name in spellings or not spellings else spellings[0]
-    return [(feature.properties or {}).get(key) for feature in features]
+    return [_text((feature.properties or {}).get(key)) for feature in features]
 
 
 def _property_names(features: list[_Feature]) -> list[str]:
@@ -124,7 +122,7 @@ def _property_names(features: list[_Feature]) -> list[str]:
 
 
 def _codes(path: Path, features: list[_Feature], id_property: str) -> list[str]:
-    codes = [_text(value) for value in _property(features, id_property)]
+    codes = _property(features, id_property)
     if not any(codes) and id_property.casefold() == "id":
         codes = [_text(feature.id) for feature in features]
     if not any(codes):
@@ -135,10 +133,9 @@ def _codes(path: Path, features: list[_Feature], id_property: str) -> list[str]:
     return codes
 
 
-def _names(path: Path, features: list[_Feature], members: dict[str, list[int]]) -> list[str]:
+def _names(path: Path, given: pd.Series) -> dict[str, str]:
     """Where most codes join several names, as a state's joins its counties, such an area goes by its code."""
-    given = [_text(value) for value in _property(features, "name")]
-    names = {code: sorted({given[at] for at in its} - {""}) for code, its in members.items()}
+    names = {str(code): sorted(set(its) - {""}) for code, its in given.items()}
     shared = [code for code, its in names.items() if len({name.casefold() for name in its}) > 1]
     for code in shared:
         if len(shared) <= len(names) / 2 or code.startswith("-"):  # Such as -99, which stands for none.
@@ -147,7 +144,7 @@ def _names(path: Path, features: list[_Feature], members: dict[str, list[int]]) 
                 f"{first} and {second} have the same code, {code}, in {path}: name a property that tells "
                 "them apart in --area-id, or give them one name if they are one area."
             )
-    return [code if code in shared or not its else its[0] for code, its in names.items()]
+    return {code: code if code in shared or not its else its[0] for code, its in names.items()}
 
 
 def _text(value: Any) -> str:
@@ -156,23 +153,14 @@ def _text(value: Any) -> str:
     return "" if value is None else " ".join(str(value).split())
 
 
-def _population(path: Path, code: str, value: Any) -> float:
-    if isinstance(value, str) and _WHOLE_NUMBER_IN_GROUPS.fullmatch(value.strip()):
-        value = re.sub(r"\D", "", value)
-    if _text(value).upper() in ("", "NA", "N/A"):
-        return math.nan
-    try:
-        if 0 <= (people := float(value)) < math.inf:
-            return people
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"The population of {code} in {path} is {value!r}, which is not a number of people.")
-
-
-def _total(people: list[float]) -> float:
-    """The parts of one area either all repeat its population, or each have their own."""
-    known = [number for number in people if not math.isnan(number)]
-    return sum(known) if len(set(known)) > 1 else max(known, default=math.nan)
+def _populations(path: Path, features: list[_Feature], codes: list[str]) -> Floats:
+    given = pd.Series(_property(features, "population"))
+    people = as_numbers(given, whole=True)
+    for at in np.flatnonzero(~(people >= 0) & ~is_missing(given))[:1]:
+        raise InputError(
+            f"The population of {codes[at]} in {path} is {given[at]!r}, which is not a number of people."
+        )
+    return people
 
 
 def _polygons(path: Path, features: list[_Feature], codes: list[str]) -> Polygons:
@@ -186,11 +174,8 @@ def _polygons(path: Path, features: list[_Feature], codes: list[str]) -> Polygon
             raise InputError(f"{code} in {path} is a {shape.geom_type} with no area: areas must be polygons.")
     west, south, east, north = shapely.total_bounds(shapes)
     if max(-west, east) > 360 or max(-south, north) > 180:
-        remedy = (
-            "a shapefile needs its .prj file"
-            if path.suffix.lower() in gis_files.SUFFIXES
-            else _HOW_TO_CONVERT
-        )
+        is_gis_file = path.suffix.lower() in gis_files.SUFFIXES
+        remedy = "a shapefile needs its .prj file" if is_gis_file else _HOW_TO_CONVERT
         raise InputError(f"{path} is in projected coordinates, not longitude and latitude: {remedy}.")
     if max(-south, north) > 90 + _ROUNDING_DEGREES:
         raise InputError(f"{path} has latitudes beyond 90: GeoJSON puts the longitude first.")

@@ -35,7 +35,7 @@ def sections_of(study: Study, min_confidence: float | None) -> list[Section]:
         sample = Sample(AreaCounts(study, corpus), min_confidence)
         sections = [
             funnel(study, corpus.keys, sample.counts, bool(predictions)),
-            accuracy_of_sources(evaluation, predictions, sample.counts.places),
+            accuracy_of_sources(evaluation, predictions, sample.counts.residence.places),
             coded_sample(study),
             geography(sample),
             against_population(sample),

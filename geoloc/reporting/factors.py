@@ -1,35 +1,22 @@
 """How far contacts live from a user, by each of the seven factors of McGee et al., section 4."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from geoloc.arrays import Bools, Floats, Ints
-from geoloc.features.contacts import CONTACT_TYPES
+from geoloc.arrays import Floats, Ints
 from geoloc.features.evidence import Evidence
 from geoloc.places.geometry import LOCAL_MILES
 from geoloc.reporting.areas.disclosure import Disclosure, adding_up, fingerprint
 from geoloc.schemas.pooling import OTHER
 
 MOST_TIES = 1_000_000
-_TYPES = [name.replace("_", " ") for name in CONTACT_TYPES]
 _MENTIONS = ("both mention", "user mentions", "contact mentions", "neither")
 _COUNTS = (0, 10, 100, 1000, 10_000)
 _NEAR_BANDS = 6
 _BAND_MILES = LOCAL_MILES * 10 ** (np.arange(1 - _NEAR_BANDS, 12) / 4)
 """Where each band of distance ends, from about 1 mile to half way round the globe."""
-
-
-@dataclass(frozen=True)
-class Factor:
-    """Each tie's group, as a position in `names`."""
-
-    codes: Ints
-    names: Sequence[str]
 
 
 def sample_ties(evidence: Evidence) -> tuple[pd.DataFrame, bool]:
@@ -42,52 +29,38 @@ def sample_ties(evidence: Evidence) -> tuple[pd.DataFrame, bool]:
     return ties, len(contacts.counts) < len(users)
 
 
-def factors_of(ties: pd.DataFrame, disclosure: Disclosure) -> dict[str, Factor]:
-    banded = partial(_banded, ties, disclosure)
-    out, back = ties["mentions"].to_numpy(), ties["mentioned"].to_numpy()
-    error = ties["location_error_miles"].mask(ties["by_home"])
-    return {
-        "contact_type": Factor(ties["contact_type"].cat.codes.to_numpy(), _TYPES),
-        "followers": banded(ties["followers"], _COUNTS),
-        "following": banded(ties["following"], _COUNTS),
-        "mentions": Factor(np.select([out & back, out, back], [0, 1, 2], 3), _MENTIONS),
-        "protected": Factor(ties["protected"].to_numpy(int), ("public", "protected")),
-        "shared_contacts": banded(ties["shared_contacts"], (0, 1, 2, 5, 10)),
-        "local_contact_ratio": banded(
-            100 * ties["local_contact_ratio"], (0, 25, 50, 75), "%", "no other located contact"
-        ),
-        "location_error": banded(error, (0, 10, 100), " miles", "known home"),
-    }
+def with_factors(ties: pd.DataFrame, disclosure: Disclosure) -> pd.DataFrame:
+    """The ties' `user`, `contact` and `miles`, and a categorical column for each factor."""
+
+    def banded(values: pd.Series, lows: list[int], unit: str = "", absent: str = "") -> pd.Categorical:
+        """Bands that start at `lows`, and a last group for NaN. A thin band joins the one below it."""
+        for band in reversed(range(len(lows))):
+            inside = values.between(lows[band], [*lows, np.inf][band + 1], "left")
+            if len(lows) > 1 and not _has_enough(ends[inside], disclosure):
+                del lows[max(band, 1)]
+        names = [f"{a:,}" if b == a + 1 else f"{a:,} to {b - 1:,}{unit}" for a, b in pairwise(lows)]
+        codes = np.where(values.isna(), len(lows), np.digitize(values, lows[1:]))
+        return pd.Categorical.from_codes(codes, [*names, f"{lows[-1]:,}{unit} or more", absent])
+
+    ends, out, back = ties[["user", "contact", "miles"]], ties["mentions"], ties["mentioned"]
+    ratio, error = 100 * ties["local_contact_ratio"], ties["location_error_miles"].mask(ties["by_home"])
+    return ends.assign(
+        contact_type=ties["contact_type"].cat.rename_categories(lambda name: name.replace("_", " ")),
+        followers=banded(ties["followers"], [*_COUNTS]),
+        following=banded(ties["following"], [*_COUNTS]),
+        mentions=pd.Categorical.from_codes(np.select([out & back, out, back], [0, 1, 2], 3), _MENTIONS),
+        protected=pd.Categorical.from_codes(ties["protected"].astype(int), ["public", "protected"]),
+        shared_contacts=banded(ties["shared_contacts"], [0, 1, 2, 5, 10]),
+        local_contact_ratio=banded(ratio, [0, 25, 50, 75], "%", "no other located contact"),
+        location_error=banded(error, [0, 10, 100], " miles", "known home"),
+    )
 
 
-def _banded(
-    ties: pd.DataFrame,
-    disclosure: Disclosure,
-    values: pd.Series,
-    lows: Sequence[int],
-    unit: str = "",
-    absent: str = "",
-) -> Factor:
-    """Bands that start at `lows`, and a last group for NaN. A thin band joins the one below it."""
-    lows = list(lows)
-    ends = _ends(ties)
-    for band in reversed(range(len(lows))):
-        high = lows[band + 1] if band + 1 < len(lows) else np.inf
-        inside = values.between(lows[band], high, "left").to_numpy()
-        if len(lows) > 1 and not _has_enough(ends, inside, disclosure):
-            del lows[max(band, 1)]
-    names = [
-        f"{low:,}" if high == low + 1 else f"{low:,} to {high - 1:,}{unit}" for low, high in pairwise(lows)
-    ]
-    codes = np.where(values.isna(), len(lows), np.digitize(values, lows[1:]))
-    return Factor(codes, [*names, f"{lows[-1]:,}{unit} or more", absent])
-
-
-def distances_by(ties: pd.DataFrame, factor: Factor, disclosure: Disclosure) -> pd.DataFrame:
+def distances_by(ties: pd.DataFrame, factor: str, disclosure: Disclosure) -> pd.DataFrame:
     """A row for each group: its `ties`, the share that are `local`, their `median_miles` and `curve`."""
     rows = []
-    for name, inside in _groups(ties, factor, disclosure):
-        bands = _ties_by_band(ties["user"].to_numpy()[inside], ties["miles"].to_numpy()[inside], disclosure)
+    for name, its in groups(ties, factor, disclosure).items():
+        bands = _ties_by_band(its["user"].to_numpy(), its["miles"].to_numpy(), disclosure)
         within = np.cumsum(bands) / bands.sum()
         median = np.exp(np.interp(0.5, within, np.log(_BAND_MILES)))
         curve = list(zip(_BAND_MILES.tolist(), within.tolist(), strict=True))
@@ -111,33 +84,14 @@ def _ties_by_band(users: Ints, miles: Floats, disclosure: Disclosure) -> Floats:
     )
 
 
-def distances_by_type_and(
-    ties: pd.DataFrame, types: Factor, factor: Factor, disclosure: Disclosure
-) -> pd.DataFrame:
-    """The same within each `contact_type`, as in the paper's Tables 2 and 3."""
-    tables = [
-        distances_by(ties[inside], Factor(factor.codes[inside], factor.names), disclosure).assign(
-            contact_type=name
-        )
-        for name, inside in _groups(ties, types, disclosure)
-    ]
-    return pd.concat(tables, ignore_index=True).drop(columns="curve")
-
-
-def _groups(ties: pd.DataFrame, factor: Factor, disclosure: Disclosure) -> list[tuple[str, Bools]]:
+def groups(ties: pd.DataFrame, factor: str, disclosure: Disclosure) -> dict[str, pd.DataFrame]:
     """The groups that are too small to show are pooled, and left out if the pool is small too."""
-    ends = _ends(ties)
-    groups = [(name, factor.codes == code) for code, name in enumerate(factor.names)]
-    shown = [(name, inside) for name, inside in groups if _has_enough(ends, inside, disclosure)]
-    rest = ~np.any([np.zeros(len(ties), bool), *(inside for _, inside in shown)], axis=0)
-    return [*shown, (OTHER, rest)] if _has_enough(ends, rest, disclosure) else shown
+    shown = {str(name): its for name, its in ties.groupby(factor) if _has_enough(its, disclosure)}
+    rest = ties[~ties[factor].isin(list(shown))]
+    return shown | {OTHER: rest} if _has_enough(rest, disclosure) else shown
 
 
-def _ends(ties: pd.DataFrame) -> list[Ints]:
-    return [ties["user"].to_numpy(), ties["contact"].to_numpy()]
-
-
-def _has_enough(ends: list[Ints], inside: Bools, disclosure: Disclosure) -> bool:
+def _has_enough(ties: pd.DataFrame, disclosure: Disclosure) -> bool:
     """At both ends, because a thousand ties to one account describe that account."""
-    fewer = min(len(pd.unique(end[inside])) for end in ends)
-    return not np.isnan(disclosure.about(fewer, int(inside.sum())).shown(np.array([fewer]))[0])
+    fewer = min(ties["user"].nunique(), ties["contact"].nunique())
+    return not np.isnan(disclosure.about(fewer, len(ties)).shown(np.array([fewer]))[0])

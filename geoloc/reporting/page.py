@@ -49,21 +49,14 @@ class Table:
     def figures(self) -> pd.DataFrame:
         return self.frame if self.data is None else self.data
 
-    def headings(self) -> list[tuple[str, bool]]:
-        """Each heading, and whether it is over figures."""
-        return [
-            (shown, False) if isinstance(shown, str) else (shown[0], True) for shown in self.columns.values()
-        ]
-
-    def rows(self) -> list[list[tuple[str, bool]]]:
-        formats = [str if isinstance(shown, str) else shown[1] for shown in self.columns.values()]
-        return [
-            [
-                ("–" if pd.isna(cell) else show(cell), show is not str)
-                for cell, show in zip(row, formats, strict=True)
-            ]
-            for row in self.frame[list(self.columns)].itertuples(index=False)
-        ]
+    def cells(self) -> list[tuple[str, bool, list[str]]]:
+        """For each column: its heading, whether it holds figures, and its cells."""
+        columns = []
+        for name, shown in self.columns.items():
+            heading, show = (shown, str) if isinstance(shown, str) else shown
+            cells = ["–" if pd.isna(cell) else show(cell) for cell in self.frame[name]]
+            columns.append((heading, show is not str, cells))
+        return columns
 
 
 @dataclass(frozen=True)

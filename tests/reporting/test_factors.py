@@ -9,7 +9,7 @@ from geopy.distance import great_circle
 
 import geoloc
 from geoloc.reporting.areas.disclosure import Disclosure
-from geoloc.reporting.factors import Factor, distances_by
+from geoloc.reporting.factors import distances_by
 from tests.placed import POINTS
 
 USERS = 240
@@ -115,11 +115,8 @@ def assert_same(table, ties, groups):
 def test_ties_carry_noise_and_one_user_cannot_sway_them():
     users = np.append(np.arange(2000) // 5, np.zeros(3000, int))
     miles = np.where((np.arange(5000) % 2 == 0) & (users > 0), 10.0, 500)
-    ties, everyone = (
-        pd.DataFrame({"user": users, "contact": range(5000), "miles": miles}),
-        Factor(users * 0, ["all"]),
-    )
-    rows = pd.concat(distances_by(ties, everyone, Disclosure(bytes([draw]))) for draw in range(1, 20, 2))
+    ties = pd.DataFrame({"user": users, "contact": range(5000), "miles": miles, "kind": "all"})
+    rows = pd.concat(distances_by(ties, "kind", Disclosure(bytes([draw]))) for draw in range(1, 20, 2))
     assert rows["ties"].tolist() == pytest.approx([2000] * 10, abs=70)
     assert rows["local"].tolist() == pytest.approx([0.5] * 10, abs=0.02)
     assert rows["local"].nunique() == 10

@@ -16,6 +16,7 @@ from geoloc.errors import InputError, NotEnoughDataError
 from geoloc.features.residents import areas_of_points
 from geoloc.places.boundaries import Areas, boundaries, look_up
 from geoloc.places.gazetteer import gazetteer
+from geoloc.reporting.areas.disclosure import fingerprint
 from geoloc.reporting.areas.selection import Selection
 from geoloc.reporting.areas.within import Within
 from geoloc.schemas.user_places import LEVELS
@@ -57,12 +58,18 @@ class Activity:
     @property
     def user_values(self) -> Floats:
         """A user matches if any of their posts does, and is shared among groups as their posts are."""
-        return self.values if self.selection.has_groups else 1.0 * (self.values > 0)
+        return self.values if self.selection.question.group else 1.0 * (self.values > 0)
 
     @property
     def matches(self) -> Bools:
         """In any column."""
         return np.asarray(self.values.any(axis=1))
+
+    def content(self, home: Ints) -> tuple[object, ...]:
+        """What was asked, and what was found in whose `home` area, whatever the order of the users."""
+        asked, area = self.selection, home[self.user] if self.area is None else self.area
+        found = fingerprint(home[self.user], area, self.period, self.posts, *self.values.round(6).T)
+        return asked.question, asked.per, asked.since, asked.until, str(asked.zone), found
 
     def of(self, records: Ints | Bools) -> Self:
         columns: dict[str, Any] = {
@@ -157,7 +164,7 @@ def at_home(study: Study, keys: Ints, selection: Selection) -> Activity:
     )
     if labels and not selection.needs_posts:
         # A user's label counts even if they have no post, so each gets one more, which is then taken off.
-        labelled = PostChunk(np.intersect1d(labels.keys, keys) if np.isnan(labels.others) else keys)
+        labelled = PostChunk(keys if selection.question.only_matches else np.intersect1d(labels.keys, keys))
         activity = _added_up(((some, None) for some in chain(posts, [labelled])), keys, selection, False)
         return replace(activity, posts=activity.posts - 1)
     return _added_up(((some, None) for some in posts), keys, selection, has_areas=False)

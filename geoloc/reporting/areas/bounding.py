@@ -38,7 +38,7 @@ def require_users(activity: Activity, disclosure: Disclosure) -> None:
     selection = activity.selection
     what = "located users have posts that count" if selection.needs_posts else "users are located"
     needs = {what if activity.area is None else "users have posts with a place that count": activity}
-    if selection.has_shares:
+    if selection.question.has_shares:
         what = "located users match" if selection.labels else "located users used the term"
         needs[what] = activity.of(activity.matches)
     for what, records in needs.items():
@@ -49,7 +49,7 @@ def require_users(activity: Activity, disclosure: Disclosure) -> None:
 def with_rare_groups_pooled(activity: Activity, disclosure: Disclosure) -> tuple[Activity, tuple[str, ...]]:
     """Also the names of the groups that are left. A rare value could be somebody's name."""
     names = activity.selection.names
-    if not activity.selection.has_groups:
+    if not activity.selection.question.group:
         return activity, names
     # A mean's values are two blocks of columns, each with one for every group.
     blocks = activity.values.reshape(len(activity.user), -1, len(names)).copy()
@@ -62,7 +62,9 @@ def with_rare_groups_pooled(activity: Activity, disclosure: Disclosure) -> tuple
     if not kept:
         raise NotEnoughDataError(f"{disclosure.too_few} users are in any group, which is too few to publish.")
     activity = replace(activity, values=blocks[:, :, kept].reshape(len(blocks), -1))
-    return activity.by_group() if activity.selection.has_mean else activity, tuple(names[at] for at in kept)
+    return activity.by_group() if activity.selection.question.mean else activity, tuple(
+        names[at] for at in kept
+    )
 
 
 def capped(activity: Activity, disclosure: Disclosure) -> tuple[Activity, Caps]:
@@ -75,7 +77,7 @@ def capped(activity: Activity, disclosure: Disclosure) -> tuple[Activity, Caps]:
 
     most = max(cap("posts", posts, posts > 0, PROLIFIC_SHARE), int(posts.any()))
     least = min(most, 1 - cap("silent", 1.0 * (posts == 0), everyone))
-    if activity.selection.has_mean:
+    if activity.selection.question.mean:
         share, values = _EXTREME_USERS / np.sqrt(max(len(posts), 1)), activity.values[:, 0]
         low, high = (
             side * disclosure.about(side).top(activity.largest(side * values, everyone), share)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -25,7 +24,6 @@ from geoloc.reporting.areas.shift import for_a_period
 from geoloc.reporting.areas.within import Within
 from geoloc.schemas.corpus import Corpus
 from geoloc.schemas.scores import MIN_USERS_SHOWN
-from geoloc.schemas.user_places import UserPlaces
 from geoloc.study.file import Study
 
 _WHOLE_NUMBERS = ("users", "posts", "total_users", "total_posts", "users_low", "users_high")
@@ -57,24 +55,6 @@ class AreaCounts:
         self.residence = Residence(study, corpus, wanted)
         self.disclosure = Disclosure.of(study, corpus, least)
 
-    @property
-    def places(self) -> UserPlaces:
-        return self.residence.places
-
-    @property
-    def standing(self) -> Ints:
-        return self.residence.standing
-
-    @cached_property
-    def _by_town(self) -> tuple[Ints, AreaChances]:
-        """Kept for a report, which needs it twice."""
-        return self.residence.by_chances(None)
-
-    def by_groups_of_towns(self, group_of_town: Ints, groups: int) -> Floats:
-        """The users who may be published as living in each group of towns. A town's group may be -1."""
-        chances = self._by_town[1].merged(np.append(group_of_town, -1), groups)
-        return self.disclosure.about(groups, _content(chances)).shown(chances.sums()[:-1])
-
     def table(
         self,
         by: str | Areas,
@@ -82,23 +62,23 @@ class AreaCounts:
         activity: Activity | None = None,
         within: Within | None = None,
         homes: Within | None = None,
-        request: object = (),
+        request: tuple[object, ...] = (),
     ) -> AreaTable:
         """Sums of chances, or with `min_confidence` whole users.
 
         Where `activity` has areas of its own, its users count as far as they live in `homes`. The `request`
-        is whatever else was asked for, so that the noise differs whenever that does.
+        names these areas and any listed users, so that the noise differs whenever that does.
         """
         areas, activity = areas_named(by), activity or Activity.of_nobody()
-        if activity.area is not None:
-            users, chances = self.residence.living_in(homes)
-        elif by == "town" and within is None and min_confidence is None:
-            users, chances = self._by_town
-        else:
+        if activity.area is None:
             users, chances = self.residence.counted(areas, within, min_confidence)
-        asked = (by if isinstance(by, str) else by.code.tolist(), min_confidence, request or None)
-        found = None if activity.is_plain else fingerprint(activity.period, *activity.values.round(6).T)
-        disclosure = self.disclosure.about(asked, found, _content(chances))
+        else:
+            users, chances = self.residence.living_in(homes)
+        asked = (by if isinstance(by, str) else by.code.tolist(), min_confidence, any(request) and request)
+        home = np.full(len(self._corpus), -1, np.int32)
+        home[users] = chances.likeliest()
+        found = None if activity.is_plain else activity.content(home)
+        disclosure = self.disclosure.about(asked, found, content_of(chances))
         if activity.is_plain:
             activity = activity.with_everyone(np.sort(users), len(self._corpus))
         activity = activity.of(np.isin(activity.user, users, kind="table"))
@@ -172,7 +152,7 @@ def per_head(
     return table.assign(population=population, users_per_100k=significant(ratio))
 
 
-def _content(chances: AreaChances) -> tuple[int, float]:
+def content_of(chances: AreaChances) -> tuple[int, float]:
     """It differs where a user's chances do, but not by the last digits of another machine's arithmetic."""
     return fingerprint(chances.likeliest()), round(float(chances.squared().sums().sum()), 1)
 

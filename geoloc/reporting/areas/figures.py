@@ -47,12 +47,12 @@ class Figures:
 
     def columns(self) -> list[Columns]:
         """Once for each column of the records' values."""
-        selection = self.records.selection
-        if selection.has_shares:
+        question = self.records.selection.question
+        if question.has_shares:
             return self._shares()
         counts = {"users": self.users, "posts": self._shown_posts}
         counts |= _with_ends("users", *count_interval(self.users, self._count_variance))
-        return [counts | self._mean() if selection.has_mean else counts]
+        return [counts | self._mean() if question.mean else counts]
 
     def _sums(self, values: Floats | Bools | None = None) -> Floats:
         return self.cells.sums(values)[:-1]
@@ -120,7 +120,7 @@ class Figures:
         return columns | {"differs": _DIFFERS[means.differences()]}
 
     def _shares(self) -> list[Columns]:
-        hits, are_groups = self.records.user_values, self.records.selection.has_groups
+        hits, are_groups = self.records.user_values, bool(self.records.selection.question.group)
         # A user who changes terms or groups leaves some columns and enters others.
         centre, reach = (0.5, 1) if hits.shape[1] == 1 else (0, np.sqrt(2 * self.caps.columns))
         hits = hits / np.sqrt(np.maximum(hits.sum(axis=1, keepdims=True) / self.caps.columns, 1))
@@ -166,7 +166,7 @@ class Figures:
             possible = shares * room
             in_all = _towards(possible.sum(axis=0) / 2, further.sum(axis=0), noise.sum(axis=0), most)
             further = _towards(possible * in_all / (possible.sum(axis=0) + _TINY), further, noise, most)
-        if self.records.selection.has_groups:
+        if self.records.selection.question.group:
             further = further + shares * _TINY
             further *= room / further.sum(axis=1, keepdims=True)
         return least * shares * users + np.minimum(further, room), noise

@@ -2,7 +2,6 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -21,15 +20,10 @@ def write_geojson(published: AreaTable, path: str | Path) -> None:
         shape = None if areas is None else areas.polygons[area]
         return None if shape is None else msgspec.Raw(shapely.to_geojson(shape).encode())
 
-    def geometry(row: dict[str, Any], area: int) -> Any:
-        if area < 0:
-            return None
-        return polygon(area) or {"type": "Point", "coordinates": [row["lon"], row["lat"]]}
-
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.write(b'{"type":"FeatureCollection","features":[')
-        for at, (row, area) in enumerate(zip(rows, published.area.tolist(), strict=True)):
-            feature = {"type": "Feature", "geometry": geometry(row, area), "properties": row}
-            file.write((b",\n" if at else b"\n") + msgspec.json.encode(feature))
-        file.write(b"\n]}\n")
+    features = []
+    for row, area in zip(table.astype(object).to_dict("records"), published.area.tolist(), strict=True):
+        point = {"type": "Point", "coordinates": [row["lon"], row["lat"]]}
+        geometry = None if area < 0 else polygon(area) or point
+        features.append(msgspec.json.encode({"type": "Feature", "geometry": geometry, "properties": row}))
+    with replacing(path) as draft:
+        draft.write_bytes(b'{"type":"FeatureCollection","features":[\n%b\n]}\n' % b",\n".join(features))

@@ -1,18 +1,18 @@
 """A researcher's own labels of posts or users: which match `--where`, their `--mean`, and their `--group`."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.errors import InputError, UsageError
+from geoloc.errors import InputError
+from geoloc.reporting.areas.question import Question
 from geoloc.schemas.pooling import OTHER
 from geoloc.schemas.scores import MIN_USERS_SHOWN
 from geoloc.study.activity import keys_of_posts, share_held
@@ -22,7 +22,6 @@ from geoloc.tables.values import as_numbers, is_missing
 
 log = logging.getLogger(__name__)
 
-Where = str | Iterable[str] | Mapping[str, Any]
 RowsWithIds = tuple[pd.DataFrame, pd.Series, pd.Series]
 """Some rows of a table, with the id of each one's user and of its post."""
 MOST_GROUPS = 200
@@ -30,20 +29,6 @@ _TRUTH = {"true": "1", "false": "0"}
 _ANSWERS = ("yes", "no", "y", "n", "t", "f")
 _LEAST_FOUND_BY_CONTENT = 0.8
 _VALUES_NAMED, _VALUE_LENGTH = 8, 30
-
-
-class Question(NamedTuple):
-    """What is asked of the labels. With a `mean` or a `group`, the conditions choose the rows that count."""
-
-    conditions: dict[str, list[str]]
-    mean: str | None = None
-    group: str | None = None
-    only_matches: bool = False
-    """The table lists the matches, so whatever has no label does not match."""
-
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, [*self.conditions, self.mean, self.group])))
 
 
 @dataclass(frozen=True)
@@ -57,32 +42,14 @@ class Labels:
 
     With `groups` it has a column for each, and with a mean as well, a second for the group's part of that.
     """
-    others: float
-    """The value of a post or user with no label: NaN, unless the table lists only matches."""
-    has_mean: bool
     groups: tuple[str, ...]
     """The last is the pool of rare values."""
     are_mixed: bool
     """Some key's rows differ."""
 
-    def of(self, keys: Ints) -> Floats:
+    def of(self, keys: Ints, unlabelled: float) -> Floats:
         at = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        return np.where((self.keys[at] == keys)[:, None], self.values[at].toarray(), self.others)
-
-
-def conditions_of(where: Where) -> dict[str, list[str]]:
-    """The values that each column may have."""
-    conditions: dict[str, list[str]] = defaultdict(list)
-    if isinstance(where, Mapping):
-        for column, values in where.items():
-            conditions[column] += map(str, values if isinstance(values, list | tuple | set) else [values])
-        return dict(conditions)
-    for condition in [where] if isinstance(where, str) else where:
-        column, _, value = (part.strip() for part in condition.partition("="))
-        if not column or not value:
-            raise UsageError(f"--where takes COLUMN=VALUE, such as topic=flu; not {condition!r}.")
-        conditions[column].append(value.removeprefix("=").strip())
-    return dict(conditions)
+        return np.where((self.keys[at] == keys)[:, None], self.values[at].toarray(), unlabelled)
 
 
 def read_labels(
@@ -128,8 +95,7 @@ def read_labels(
         (1 / np.bincount(key)[key], (key, np.flatnonzero(kept))), (len(keys), len(cells))
     )
     are_mixed = any((each[kept] != each[kept][first][key]).any() for each in (value, group))
-    others = 0.0 if question.only_matches else np.nan
-    return Labels(of_posts, keys, means @ values, others, bool(question.mean), groups, are_mixed)
+    return Labels(of_posts, keys, means @ values, groups, are_mixed)
 
 
 def _keys(

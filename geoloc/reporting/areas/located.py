@@ -45,11 +45,7 @@ class Residence:
     def __init__(self, study: Study, corpus: Corpus, wanted: Bools | None = None) -> None:
         self._study, self._corpus, self._placer = study, corpus, Placer(corpus)
         self.wanted = corpus.estimable & (wanted is None or wanted)
-        self.has_home = self._placer.has_home(np.arange(len(corpus)))
-
-    @property
-    def has_estimates(self) -> bool:
-        return has_chances(self._study)
+        self.has_home, self.has_estimates = self._placer.has_home(np.arange(len(corpus))), has_chances(study)
 
     def clues(self, users: Ints, level: str | None) -> Clues:
         """To their areas at this level. With none, the areas are those of their posts, and sure."""
@@ -86,7 +82,12 @@ class Residence:
 
     def by_chances(self, areas: Areas | None, within: Within | None = None) -> tuple[Ints, AreaChances]:
         """The located users, and their chances over `areas`, or else over towns."""
-        return self._spread(areas, within, self.tilt)
+        return self._by_town if areas is None and within is None else self._spread(areas, within, self.tilt)
+
+    @cached_property
+    def _by_town(self) -> tuple[Ints, AreaChances]:
+        """Kept for a report, which needs it twice."""
+        return self._spread(None, None, self.tilt)
 
     def living_in(self, homes: Within | None) -> tuple[Ints, AreaChances]:
         """The located users, and their chances of one area: `homes`. Without that, everyone is in it."""

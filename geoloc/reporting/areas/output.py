@@ -12,6 +12,7 @@ from geoloc.arrays import Bools
 from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.reporting.areas.counts import AreaTable
 from geoloc.reporting.areas.geojson import write_geojson
+from geoloc.reporting.areas.question import PER_HEAD, Question
 from geoloc.reporting.areas.within import Within
 from geoloc.tables import check_writable, write_table
 
@@ -19,56 +20,7 @@ log = logging.getLogger(__name__)
 
 PLOTS = ("map", "intervals", "series")
 _KINDS = {".geojson": "geojson", ".json": "geojson", ".svg": "figure", ".pdf": "figure", ".png": "figure"}
-_PER_HEAD = "users_per_100k"
 _MOST_WITHOUT_POPULATION = 0.2
-_MEANINGS = {
-    "users": "Users",
-    "posts": "Posts",
-    "total_users": "All users",
-    "total_posts": "All posts",
-    "population": "Population",
-    _PER_HEAD: "Users per 100,000 people",
-    "user_share": "Share of users",
-    "post_share": "Share of posts",
-}
-_ENDINGS = {
-    "smoothed": ", smoothed",
-    "low": ": low end of the 95% interval",
-    "high": ": high end of the 95% interval",
-}
-_PLACES = {"home": "home {}", "post": "the {} that posts were sent from", "mention": "the {} that posts name"}
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What a table measures, from which a figure's title and legend are worded."""
-
-    terms: list[str]
-    conditions: dict[str, list[str]]
-    mean: str | None
-    group: str | None
-    each_term: bool
-    place_of: str
-
-    def meaning(self, column: str) -> str:
-        figure, _, end = column.rpartition("_")
-        if end in _ENDINGS:
-            return self.meaning(figure) + _ENDINGS[end]
-        return f"Mean {self.mean}" if column == "mean" else _MEANINGS.get(column, column)
-
-    def title(self, column: str, level: str) -> str:
-        """Such as: Share of users who wrote “flu”, by home state."""
-        figure, _, end = column.rpartition("_")
-        figure = figure if end in _ENDINGS else column
-        terms = "each term" if self.each_term else " or ".join(f"“{term}”" for term in self.terms)
-        labels = " and ".join(f"{name} = {' or '.join(values)}" for name, values in self.conditions.items())
-        wrote = "in posts with" if figure == "mean" else "with" if "post" in figure else "who wrote"
-        parts = [f"{wrote} {terms}"] * bool(terms) + [f"labelled {labels}"] * bool(labels)
-        chosen = "" if figure.startswith(("total", "population")) else " and ".join(parts)
-        what = " ".join(filter(None, (self.meaning(figure), chosen)))
-        return (
-            f"{what}, by {f'{self.group} and ' if self.group else ''}{_PLACES[self.place_of].format(level)}"
-        )
 
 
 @dataclass(frozen=True)
@@ -98,24 +50,24 @@ class Output:
                 f"--plot {self.plot} shows one period: choose it with --since and --until, in place of --per."
             )
 
-    def write(self, published: AreaTable, within: Within | None, subject: Subject, simulated: bool) -> None:
+    def write(self, published: AreaTable, within: Within | None, question: Question, simulated: bool) -> None:
         if self._kind == "geojson":
             write_geojson(published, self.path)
         elif self._kind == "figure":
-            self._draw(published, within, subject, simulated)
+            self._draw(published, within, question, simulated)
         else:
             write_table(published.table, self.path, private=False)
 
-    def _draw(self, published: AreaTable, within: Within | None, subject: Subject, simulated: bool) -> None:
+    def _draw(self, published: AreaTable, within: Within | None, question: Question, simulated: bool) -> None:
         from geoloc.reporting.figures import charts, maps, plots, saving
 
         table, areas = published.table, published.areas
         is_map = not self.per and self.plot != "intervals"
         show = self.show or _default_column(table, is_map, by_town=areas is None)
-        if show == _PER_HEAD or (is_map and areas is not None and show == "users" and not self.show):
+        if show == PER_HEAD or (is_map and areas is not None and show == "users" and not self.show):
             _tell_of_missing_populations(table, show)
-        title = subject.title(show, _level_in_words(published)) if self.title is None else self.title
-        words = (show, title, subject.meaning(show))
+        title = question.title(show, _level_in_words(published)) if self.title is None else self.title
+        words = (show, title, question.meaning(show))
         with charts.house_style():
             if self.per:
                 figure = plots.draw_series(table, *words, self.per)
@@ -136,7 +88,7 @@ def _default_column(table: pd.DataFrame, is_map: bool, by_town: bool) -> str:
         if column in table:
             return column
     is_known = table["population"][~table["pooled"]].isna().mean() <= _MOST_WITHOUT_POPULATION
-    return _PER_HEAD if is_map and is_known and not by_town else "users"
+    return PER_HEAD if is_map and is_known and not by_town else "users"
 
 
 def _tell_of_missing_populations(table: pd.DataFrame, show: str) -> None:
@@ -144,10 +96,10 @@ def _tell_of_missing_populations(table: pd.DataFrame, show: str) -> None:
     cause = (
         f"{missing.sum():,} of the {len(missing):,} rows have no population: give your own with --population"
     )
-    if missing.any() and missing.all() and show == _PER_HEAD:
+    if missing.any() and missing.all() and show == PER_HEAD:
         raise NotEnoughDataError(f"There are no figures per head, since {cause}.")
     if missing.any():
-        effect = "Some figures per head are missing" if show == _PER_HEAD else "The map is not per head"
+        effect = "Some figures per head are missing" if show == PER_HEAD else "The map is not per head"
         log.warning(f"{effect}, since {cause}.")
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -29,18 +30,15 @@ _CODES = {
 
 
 def with_own_population(
-    published: AreaTable, file: Path | pd.DataFrame, encoding: str | None, within: Within | None
+    published: AreaTable,
+    file: str | PathLike[str] | pd.DataFrame,
+    encoding: str | None,
+    within: Within | None,
 ) -> AreaTable:
-    areas, table = published.areas, published.table
-    codes = [code for code in _CODES["town" if areas is None else areas.level] if code in table]
-    population = _joined(table, codes, file, encoding)
-    return replace(published, table=per_head(table, population, areas, published.area, within))
-
-
-def _joined(
-    rows: pd.DataFrame, codes: list[str], file: Path | pd.DataFrame, encoding: str | None
-) -> pd.Series:
-    """Each row's figure in the `file`, joined by the column that holds most of one of the `codes`."""
+    """The `file` is joined by the column that holds most of one of the areas' codes."""
+    areas, rows = published.areas, published.table
+    codes = [code for code in _CODES["town" if areas is None else areas.level] if code in rows]
+    file = file if isinstance(file, pd.DataFrame) else Path(file)
     given, source = read_table(file, _POPULATION, encoding), file if isinstance(file, Path) else "the table"
     people = np.asarray(as_numbers(given.pop("population"), whole=True))
     named = rows.loc[~rows["pooled"], codes]
@@ -62,7 +60,8 @@ def _joined(
     population = ours.map(figures.drop_duplicates("code").set_index("code")["people"])
     missing = ours[population.isna()].nunique(dropna=False)
     log.info(f"The populations of {source} are joined by {column}. {missing:,} of the areas have none there.")
-    return population.reindex(rows.index).round().astype("Int64")
+    population = population.reindex(rows.index).round().astype("Int64")
+    return replace(published, table=per_head(rows, population, areas, published.area, within))
 
 
 def _plain(codes: pd.Series) -> pd.Series:

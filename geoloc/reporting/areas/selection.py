@@ -1,13 +1,15 @@
 """Which posts a table counts, what it measures of them, and in which periods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from geoloc.arrays import Floats, Ints
 from geoloc.reporting.areas.labels import Labels
+from geoloc.reporting.areas.question import Question
 from geoloc.schemas.pooling import OTHER
 from geoloc.study.activity import PostChunk
 from geoloc.terms import Terms
@@ -21,32 +23,24 @@ _THURSDAY = 3  # 1970 began on one
 
 @dataclass(frozen=True)
 class Selection:
+    question: Question = field(default_factory=Question)
+    labels: Labels | None = None
     per: str | None = None
     since: int | None = None
     until: int | None = None
     """Unix seconds."""
     zone: tzinfo = UTC
-    terms: tuple[Terms, ...] = ()
-    """Several are measured apart."""
-    labels: Labels | None = None
-    each_term: bool = False
 
-    @property
-    def has_mean(self) -> bool:
-        return bool(self.labels and self.labels.has_mean)
-
-    @property
-    def has_groups(self) -> bool:
-        return bool(self.labels and self.labels.groups)
-
-    @property
-    def has_shares(self) -> bool:
-        return bool(self.terms or self.labels) and not self.has_mean
+    @cached_property
+    def terms(self) -> list[Terms]:
+        """Several are measured apart."""
+        terms = [Terms(self.question.terms)] if self.question.terms else []
+        return [Terms([term]) for term in terms[0].terms] if self.question.each_term else terms
 
     @property
     def names(self) -> tuple[str, ...]:
         """Of the groups or terms that have rows of their own."""
-        if self.each_term:
+        if self.question.each_term:
             return tuple(terms.terms[0] for terms in self.terms)
         return self.labels.groups if self.labels else ()
 
@@ -65,13 +59,12 @@ class Selection:
 
     def values_of(self, posts: PostChunk) -> Floats:
         """Posts × `columns`. A post with NaN is left out."""
-        values = np.ones((len(posts.user), self.columns))
+        question, values = self.question, np.ones((len(posts.user), self.columns))
         if self.labels:
-            values *= self.labels.of(
-                posts.post if self.labels.of_posts and posts.post is not None else posts.user
-            )
+            keys = posts.post if self.labels.of_posts and posts.post is not None else posts.user
+            values *= self.labels.of(keys, 0 if question.only_matches else np.nan)
         if posts.has_terms is not None:
-            values *= np.where(posts.has_terms, 1, np.nan if self.has_mean or self.has_groups else 0)
+            values *= np.where(posts.has_terms, 1, np.nan if question.mean or question.group else 0)
         return values
 
     def periods_of(self, times: Ints) -> Ints:

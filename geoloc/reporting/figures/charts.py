@@ -36,7 +36,7 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.7,
     "legend.frameon": False,
     "legend.fontsize": 8,
-    "legend.title_fontsize": 8,
+    "legend.title_fontsize": 8.5,
     "hatch.linewidth": 0.4,
     "svg.fonttype": "none",
     "pdf.fonttype": 42,

@@ -78,7 +78,8 @@ class Shapes:
     def _draw(axes: Axes, points: Floats, is_move: Any, **style: Any) -> None:
         if len(points):
             # `add_patch` would walk the path in Python, to find limits that are already set.
-            axes.add_artist(PathPatch(Path(points, np.where(is_move, Path.MOVETO, Path.LINETO)), **style))
+            path = Path(points, np.where(is_move, Path.MOVETO, Path.LINETO))
+            axes.add_artist(PathPatch(path, in_layout=False, **style))
 
 
 class BaseMap:
@@ -89,7 +90,7 @@ class BaseMap:
 
     def draw_land(self, axes: Axes) -> None:
         left, bottom, right, top = self.view.box
-        axes.set(xlim=(left, right), ylim=(bottom, top))
+        axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
         axes.set_axis_off()
         if not (self.view.is_world or self.view.insets):
             axes.add_artist(

@@ -1,7 +1,6 @@
 """Maps of a published table: areas in classes of colour, and towns as circles."""
 
 from dataclasses import dataclass
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,22 +8,27 @@ import pandas as pd
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.errors import NotEnoughDataError
 from geoloc.places.boundaries import Areas, boundaries
 from geoloc.reporting.figures.charts import ACCENT, GREY, INK
+from geoloc.reporting.figures.classes import Classes
 from geoloc.reporting.figures.layers import BORDER, BaseMap, Shapes
-from geoloc.reporting.figures.legend import KEY_INCHES, Classes, Key
-from geoloc.reporting.figures.sheets import MARKERS, NOTE_INCHES, PAPER_INCHES, largest, readings, sheet
+from geoloc.reporting.figures.sheets import MARKERS, PAPER_INCHES, Sheet, largest, readings
 from geoloc.reporting.figures.views import View, choose_view
+from geoloc.schemas.scores import MIN_USERS_SHOWN
 
+Marks = dict[str, Any]
+"""The symbols of a key, by their labels."""
 _POOLED: dict[str, Any] = {"facecolor": "white", "edgecolor": GREY, "hatch": "//////"}
 _NO_FIGURE: dict[str, Any] = {"facecolor": "#b9bec6"}
 _LARGEST_POINTS2_PER_INCH2 = 13
 _SMALLEST_POINTS2, _MARK_POINTS2 = 8, 24
 _MOST_VECTOR_CIRCLES = 1500
-_MOST_GROUPS, _HEADING_INCHES, _GAP = 8, 0.25, 0.015
+_MOST_GROUPS, _HEADING_INCHES = 8, 0.25
 
 
 @dataclass(frozen=True)
@@ -69,33 +73,35 @@ def draw_map(
         meaning += ", less the overall figure"
     classes, left_out = _classes(rows, show, len(groups) > 1), len(places) - len(shown)
     note += _credit(view) + f" Not shown: {left_out:,} elsewhere." * bool(left_out)
-    grid = (len(groups), min(len(groups), 2))
-    figure = sheet(inches, KEY_INCHES + panels_inches(view, inches, *grid), title, note)
-    panels, key = map_panels(figure, view, *grid, NOTE_INCHES + KEY_INCHES), Key(figure, meaning)
-    base = BaseMap(view, inches * panels[0].get_position().width)
-    for axes, group in zip(panels, groups, strict=True):
+    sheet, base = map_sheet(view, inches, len(groups), min(len(groups), 2), title, note)
+    has_polygons = areas is not None and shapely.area(rows["shape"].to_numpy()).any()
+    has_colours = has_polygons or any(word in show for word in ("share", "_per_", "mean"))
+    marks: Marks = {}
+    for axes, group in zip(sheet.panels, groups, strict=True):
         its = rows[rows["group"] == group]
-        key.restart()
-        base.draw_land(axes)
         base.label_insets(axes)
-        if areas is not None and shapely.area(its["shape"].to_numpy()).any():
-            key.add_classes(classes)
-            unknown = "Population\nunknown" if "_per_" in show else "No figure"
-            _draw_areas(axes, key, base, areas, its, classes, pooled, unknown)
+        if areas is not None and has_polygons:
+            unknown = "Population unknown" if "_per_" in show else "No figure"
+            marks |= _draw_areas(axes, base, areas, its, classes, pooled, unknown)
         else:
-            is_count = not any(word in show for word in ("share", "_per_", "mean"))
             base.draw_borders(axes, regions=True)
-            _draw_circles(axes, key, base, its.dropna(subset="value"), None if is_count else classes, rows)
+            marks |= _draw_circles(
+                axes, base, its.dropna(subset="value"), classes if has_colours else None, rows
+            )
         _mark_differences(axes, base, its)
         whole = "".join(classes.label(value, 3) for value in its["whole"].dropna()[:1])
         if len(groups) > 1:
             axes.set_title(f"{group}: {whole} overall" if whole else group, size=8.5, pad=3)
-    if whole:
+    if has_colours:
+        sheet.add_colour_bar(classes, meaning)
         marked = (
             "▲ ▼ Clearly above or below" if rows["differs"].notna().any() else "No area clearly differs from"
         )
-        key.add_remark(f"{marked} the overall {whole if len(groups) == 1 else 'figure'}")
-    return Map(figure, view, left_out)
+        remark = f"{marked} the overall {whole if len(groups) == 1 else 'figure'}" if whole else " "
+        sheet.add_legend(marks, remark, "right", 2)
+    else:
+        sheet.add_legend(marks, meaning, "left", 2)
+    return Map(sheet.figure, view, left_out)
 
 
 def draw_circles(axes: Axes, centres: Floats, points2: Floats, colours: Any = ACCENT) -> None:
@@ -159,17 +165,16 @@ def _credit(view: View) -> str:
     return f"{view.projection_name} projection. Base map: {credit}, GeoNames."
 
 
-def map_panels(figure: Figure, view: View, maps: int, abreast: int, above_inches: float = 0) -> list[Axes]:
-    """Axes for several maps of one view, each with room for a heading. They fill `panels_inches`."""
-    (inches, height), lines = figure.get_size_inches(), ceil(maps / abreast)
-    width, step = 1 / abreast - _GAP * (abreast > 1), panels_inches(view, inches, maps, abreast) / lines
-    size = (width, inches * width * view.height_per_width / height)
-    bottoms = [(above_inches + (lines - 1 - at // abreast) * step) / height for at in range(maps)]
-    return [figure.add_axes((at % abreast / abreast, bottom, *size)) for at, bottom in enumerate(bottoms)]
-
-
-def panels_inches(view: View, inches: float, maps: int, abreast: int) -> float:
-    return ceil(maps / abreast) * (inches / abreast * view.height_per_width + _HEADING_INCHES * (abreast > 1))
+def map_sheet(
+    view: View, inches: float, maps: int, abreast: int, title: str | None = None, note: str = ""
+) -> tuple[Sheet, BaseMap]:
+    """Panels with the land of one view. Where there are several, each has room for a heading."""
+    base = BaseMap(view, inches / abreast)
+    panel_inches = base.inches * view.height_per_width + _HEADING_INCHES * (abreast > 1)
+    sheet = Sheet(inches, maps, abreast, panel_inches, title, note)
+    for axes in sheet.panels:
+        base.draw_land(axes)
+    return sheet, base
 
 
 def _mark_differences(axes: Axes, base: BaseMap, rows: pd.DataFrame) -> None:
@@ -181,25 +186,24 @@ def _mark_differences(axes: Axes, base: BaseMap, rows: pd.DataFrame) -> None:
 
 def _draw_areas(
     axes: Axes,
-    key: Key,
     base: BaseMap,
     areas: Areas,
     rows: pd.DataFrame,
     classes: Classes,
     pooled: Ints,
     without_a_figure: str,
-) -> None:
+) -> Marks:
     area, values = rows["area"].to_numpy(), rows["value"].to_numpy()
     polygons = np.full(len(areas), None, object)
     polygons[area], polygons[pooled] = areas.polygons[area], areas.polygons[pooled]
-    shapes = Shapes(polygons, base.view, base.inches)
+    shapes, marks = Shapes(polygons, base.view, base.inches), {}
     # Whether an area has a few users or none is not published, so the two look alike, and unlike a figure.
     if np.isin(pooled, shapes.seen()).any():
         shapes.fill(axes, pooled, **_POOLED)
-        key.add_swatch("Too few users:\npooled with others", **_POOLED)
+        marks["Too few users: pooled"] = Patch(linewidth=0.4, **_POOLED)
     if (unknown := np.isnan(values)).any():
         shapes.fill(axes, area[unknown], **_NO_FIGURE)
-        key.add_swatch(without_a_figure, **_NO_FIGURE)
+        marks[without_a_figure] = Patch(**_NO_FIGURE)
     its_class = np.where(unknown, -1, classes.classify(values))
     for number, colour in enumerate(classes.colours):
         shapes.fill(axes, area[its_class == number], facecolor=colour)
@@ -210,6 +214,7 @@ def _draw_areas(
     # Dots for the many small counties of the US would hide the rest.
     marked = ~unknown & ((areas.level != "county") | shapely.is_missing(areas.polygons[area]))
     _mark_tiny_areas(axes, base.view, rows[marked], classes, shapes.radii_per_point)
+    return marks
 
 
 def _mark_tiny_areas(
@@ -224,17 +229,17 @@ def _mark_tiny_areas(
     points2 = main_part * np.cos(np.radians(anchors[:, 1])) / np.degrees(radii_per_point) ** 2
     if (tiny := points2 < _SMALLEST_POINTS2).any():
         colours = classes.colours[classes.classify(rows["value"].to_numpy()[tiny])]
-        draw_circles(axes, view.project(anchors[tiny]), np.full(tiny.sum(), 1.5 * _SMALLEST_POINTS2), colours)
+        points2 = np.where(rows["differs"].isna(), 1.5 * _SMALLEST_POINTS2, 3 * _MARK_POINTS2)
+        draw_circles(axes, view.project(anchors[tiny]), points2[tiny], colours)
 
 
 def _draw_circles(
     axes: Axes,
-    key: Key,
     base: BaseMap,
     rows: pd.DataFrame,
     classes: Classes | None,
     of_all_groups: pd.DataFrame,
-) -> None:
+) -> Marks:
     """A count sets a circle's size. A rate or a mean sets its colour, and then the users set its size."""
     size = "users" if classes else "value"
     rows = rows.sort_values(size, ascending=False, kind="stable")
@@ -248,6 +253,12 @@ def _draw_circles(
     colours = classes.colours[classes.classify(rows["value"].to_numpy())] if classes else ACCENT
     draw_circles(axes, centres, points2, colours)
     base.draw_names(axes, rows["name"].fillna("").tolist(), centres, np.sqrt(points2) / 2)
-    if classes:
-        key.add_classes(classes)
-    key.add_circles(most, points2_per_unit, "users" if classes else "")
+    power = 10 ** int(np.log10(max(most, 1)))
+    top = max(step * power for step in (1, 2, 5) if step * power <= max(most, 1))
+    look: Marks = {"marker": "o", "color": ACCENT, "alpha": 0.55, "linewidth": 0, "markeredgewidth": 0}
+    return {
+        f"{count:,}{' users' * bool(classes)}": Line2D(
+            [], [], markersize=np.sqrt(count * points2_per_unit), **look
+        )
+        for count in sorted({min(max(top // 10, MIN_USERS_SHOWN), top), top})
+    }

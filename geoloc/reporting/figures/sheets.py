@@ -1,31 +1,70 @@
 """What maps and plots of a published table share: a sheet with a title and a note, and a panel a group."""
 
+from collections.abc import Mapping
+from math import ceil
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from geoloc.errors import UsageError
-from geoloc.reporting.figures.charts import SOFT
+from geoloc.reporting.figures.charts import INK, SOFT
+from geoloc.reporting.figures.classes import Classes
 
 PAPER_INCHES = 7.0
 """The width of a journal's page."""
-MARGIN_INCHES, NOTE_INCHES = 0.25, 0.2
 MARKERS = {"higher": "^", "lower": "v"}
 """For the values of `differs`."""
+_MARGIN_INCHES, _NOTE_INCHES, _KEY_INCHES, _SWATCH_INCHES = 0.3, 0.2, 0.66, 0.46
 _TITLE_INCHES, _TITLE_LETTERS_PER_INCH = 0.22, 10
 _NOT_FIGURES = ("lat", "lon", "geonames_id", "not_located_share", "post_cap")
 
 
-def sheet(inches: float, body_inches: float, title: str | None, note: str) -> Figure:
-    """From the bottom: a note of `NOTE_INCHES`, room for the body, and a title."""
-    title = fill(title or "", int(_TITLE_LETTERS_PER_INCH * inches))
-    height = NOTE_INCHES + body_inches + (_TITLE_INCHES * (title.count("\n") + 1.6) if title else 0)
-    figure = Figure((inches, height))
-    figure.text(MARGIN_INCHES / inches, 1 - 0.1 / height, title, size=11, weight="bold", va="top")
-    figure.text(MARGIN_INCHES / inches, 0.06 / height, note, size=6, color=SOFT)
-    return figure
+class Sheet:
+    """From the top: a title, panels so many abreast, a strip for their key, and a note."""
+
+    def __init__(
+        self, inches: float, panels: int, abreast: int, panel_inches: float, title: str | None, note: str
+    ) -> None:
+        title, lines = fill(title or "", int(_TITLE_LETTERS_PER_INCH * inches)), ceil(panels / abreast)
+        below = _NOTE_INCHES + _KEY_INCHES if note else 0
+        height = below + lines * panel_inches + _TITLE_INCHES * (title.count("\n") + 1.6) * bool(title)
+        self.figure = figure = Figure((inches, height))
+        figure.set_layout_engine(
+            "constrained", rect=(0.01, below / height, 0.98, lines * panel_inches / height)
+        )
+        figure.text(_MARGIN_INCHES / inches, 1 - 0.1 / height, title, size=11, weight="bold", va="top")
+        figure.text(_MARGIN_INCHES / inches, 0.06 / height, note, size=6, color=SOFT)
+        self.panels = [figure.add_subplot(lines, abreast, 1)]
+        for at in range(2, panels + 1):
+            self.panels.append(
+                figure.add_subplot(lines, abreast, at, sharex=self.panels[0], sharey=self.panels[0])
+            )
+
+    def add_legend(self, marks: Mapping[str, Any], title: str, side: str, columns: int) -> None:
+        """At one `side` of the strip: left, center or right."""
+        width, height = self.figure.get_size_inches()
+        strip = (
+            _MARGIN_INCHES / width,
+            0,
+            1 - 2 * _MARGIN_INCHES / width,
+            (_NOTE_INCHES + _KEY_INCHES) / height,
+        )
+        look: dict[str, Any] = {"ncols": columns, "borderaxespad": 0, "alignment": side, "labelspacing": 1.3}
+        self.figure.legend(
+            marks.values(), list(marks), title=title, loc=f"upper {side}", bbox_to_anchor=strip, **look
+        )
+
+    def add_colour_bar(self, classes: Classes, title: str) -> None:
+        (width, height), count = self.figure.get_size_inches(), len(classes.colours)
+        box = np.array([_MARGIN_INCHES, _NOTE_INCHES + 0.28, _SWATCH_INCHES * count, 0.13])
+        axes = self.figure.add_axes(box / (width, height, width, height), yticks=[], frame_on=False)
+        axes.pcolormesh(classes.colours[None])
+        axes.set_xticks(range(count + 1), map(classes.label, classes.limits))
+        axes.tick_params(length=0, labelsize=7.5, labelcolor=INK, grid_alpha=0)
+        axes.set_title(title, loc="left", size=9)
 
 
 def readings(table: pd.DataFrame, show: str) -> pd.DataFrame:

@@ -1,8 +1,9 @@
 """Adding each author's place to their rows, and keeping count of who was placed."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -36,12 +37,8 @@ def all_columns(headers: Iterable[Sequence[str]]) -> list[str]:
 
 
 def _numbered(header: Iterable[str]) -> list[tuple[str, int]]:
-    seen = Counter[str]()
-    numbered = []
-    for name in header:
-        seen[name] += 1
-        numbered.append((name, seen[name]))
-    return numbered
+    seen = defaultdict[str, Iterator[int]](count)
+    return [(name, next(seen[name])) for name in header]
 
 
 class HomeColumns:

@@ -39,8 +39,8 @@ _INDENT = "\u2003\u2003"
 
 
 def funnel(study: Study, keys: Ints, counts: AreaCounts, predicted: bool) -> Section:
-    places, wrote = counts.places, np.isin(keys, provenance.authors(study))
-    located = np.isin(counts.standing, (Standing.KNOWN, Standing.ESTIMATED))
+    places, wrote = counts.residence.places, np.isin(keys, provenance.authors(study))
+    located = np.isin(counts.residence.standing, (Standing.KNOWN, Standing.ESTIMATED))
     located &= np.any([places.shown(level) >= 0 for level in _LOCATING], axis=0)
     # In a study of homes and ties alone, nobody is an author.
     who, chosen = ("authors", wrote) if wrote.any() else ("users", ~wrote)
@@ -71,7 +71,7 @@ def funnel(study: Study, keys: Ints, counts: AreaCounts, predicted: bool) -> Sec
 
 
 def _sources(counts: AreaCounts, located: Bools, who: str) -> list[Block]:
-    places, disclosure = counts.places, counts.disclosure
+    places, disclosure = counts.residence.places, counts.disclosure
     source = np.where(located, places.source.astype(np.int8), -1)
     table = pd.DataFrame({"users": disclosure.about("sources").count(source, len(PlaceSource))})
     table["share"] = table["users"] / table["users"].sum()
@@ -94,7 +94,7 @@ def _sources(counts: AreaCounts, located: Bools, who: str) -> list[Block]:
 
 def _users(counts: AreaCounts, chosen: Bools, located: Bools, predicted: bool) -> pd.DataFrame:
     """The steps from seen to located, for the `chosen` users and for the others."""
-    standing = counts.standing
+    standing = counts.residence.standing
     no_clue = "no clue to their place" if predicted else "no home or profile, and not estimated"
     steps = {
         "Seen": np.ones(len(located), bool),

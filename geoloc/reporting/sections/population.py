@@ -5,8 +5,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from geoloc.features.residents import own_population
-from geoloc.places.boundaries import boundaries, look_up
+from geoloc.places.boundaries import boundaries
 from geoloc.places.gazetteer import gazetteer
+from geoloc.reporting.areas.counts import content_of
 from geoloc.reporting.figures.charts import paired_bars
 from geoloc.reporting.page import Block, Chart, Columns, Section, Table, count, percent, whole_percent
 from geoloc.reporting.sections.sample import PLURALS, Sample, share_to_move
@@ -56,12 +57,10 @@ def _by_size_of_town(sample: Sample, countries: ArrayLike) -> pd.DataFrame:
     places = gazetteer()
     size = np.digitize(places.population[places.parent], list(_TOWN_SIZES.values())[1:])
     size[~np.isin(places.country, countries)] = -1
-    counts = sample.counts
-    if sample.min_confidence is None:
-        users = pd.Series(counts.by_groups_of_towns(size, len(_TOWN_SIZES)))
-    else:
-        of_user = look_up(size, counts.places.at("town", sample.min_confidence))
-        users = pd.Series(counts.disclosure.count(of_user, len(_TOWN_SIZES)))
+    by_town = sample.counts.residence.counted(None, None, sample.min_confidence)[1]
+    chances = by_town.merged(np.append(size, -1), len(_TOWN_SIZES))
+    disclosure = sample.counts.disclosure.about("sizes", sample.min_confidence, content_of(chances))
+    users = pd.Series(disclosure.shown(chances.sums()[:-1]))
     people = np.bincount(size[size >= 0], own_population()[size >= 0], len(_TOWN_SIZES))
     table = _compared(pd.Series(list(_TOWN_SIZES)), users, users.sum(), people / people.sum())
     return table.dropna(subset="users")

@@ -129,7 +129,7 @@ def _hybrid(predictions: Sequence[Prediction], last: Run | None) -> list[str]:
 
 
 def _counting(sample: Sample) -> str:
-    places = sample.counts.places
+    places = sample.counts.residence.places
     way = (
         "An area's count is the sum of the users' chances of living there."
         if sample.min_confidence is None
@@ -160,18 +160,8 @@ def _runs(runs: dict[str, Run]) -> list[Block]:
     rows = [(command, run.time[:10], run.seed, _parameters(run.parameters)) for command, run in runs.items()]
     frame = pd.DataFrame(rows, columns=["command", "date", "seed", "parameters"], dtype=object)
     columns = {name: name.capitalize() for name in frame}
-    return (
-        [
-            Table(
-                "runs",
-                "The options that shaped the result, by command.",
-                frame,
-                columns,
-            )
-        ]
-        if rows
-        else []
-    )
+    caption = "The options that shaped the result, by command."
+    return [Table("runs", caption, frame, columns)] if rows else []
 
 
 def _parameters(parameters: dict[str, Any]) -> str:

@@ -15,8 +15,8 @@ def thresholds(sample: Sample) -> Section | None:
     by_chances = sample.table(level, None)
     if not (by_chances["area"] >= 0).any():
         return None
-    confidence = sample.counts.places.confidence[level][sample.counts.places.area[level] >= 0]
-    if (confidence == 1).all():
+    places = sample.counts.residence.places
+    if (places.confidence[level][places.area[level] >= 0] == 1).all():
         return Section("threshold", title, ["Every place is a known home, so no threshold changes a count."])
     ways = {"By chances": by_chances}
     for threshold in THRESHOLDS:

@@ -5,13 +5,7 @@ import pandas as pd
 from geoloc.features.contacts import MOST_CONTACTS
 from geoloc.features.evidence import Evidence
 from geoloc.reporting.areas.disclosure import Disclosure, fingerprint
-from geoloc.reporting.factors import (
-    Factor,
-    distances_by,
-    distances_by_type_and,
-    factors_of,
-    sample_ties,
-)
+from geoloc.reporting.factors import distances_by, groups, sample_ties, with_factors
 from geoloc.reporting.figures.charts import distance_curves
 from geoloc.reporting.page import (
     Block,
@@ -62,8 +56,8 @@ def tie_factors(evidence: Evidence, disclosure: Disclosure) -> Section | None:
     if ties.empty:
         return None
     disclosure = disclosure.about("ties", fingerprint(ties["miles"].to_numpy().round(1)))
-    factors = factors_of(ties, disclosure)
-    if distances_by(ties, factors["contact_type"], disclosure).empty:
+    factors = with_factors(ties, disclosure)
+    if not groups(factors, "contact_type", disclosure):
         return None
     users = (
         "a random sample of " * is_sample + f"about {about(disclosure.users(ties['user'].unique()))} users"
@@ -87,7 +81,7 @@ def tie_factors(evidence: Evidence, disclosure: Disclosure) -> Section | None:
             block
             for name in names
             if name not in repeats
-            for block in (_crossed if name in _CROSSED else _single)(name, ties, factors, disclosure)
+            for block in (_crossed if name in _CROSSED else _single)(name, factors, disclosure)
         ]
         if shown:
             blocks += [Heading(f"{number}. {heading}"), *shown]
@@ -104,8 +98,8 @@ def _pool_note(table: pd.DataFrame) -> str:
     return note if pooled else ""
 
 
-def _single(name: str, ties: pd.DataFrame, factors: dict[str, Factor], disclosure: Disclosure) -> list[Block]:
-    table = distances_by(ties, factors[name], disclosure.about(name))
+def _single(name: str, ties: pd.DataFrame, disclosure: Disclosure) -> list[Block]:
+    table = distances_by(ties, name, disclosure.about(name))
     if len(table) < 2 and name != "contact_type":
         return []
     heading, description = _DESCRIPTIONS[name]
@@ -126,11 +120,15 @@ def _single(name: str, ties: pd.DataFrame, factors: dict[str, Factor], disclosur
     ]
 
 
-def _crossed(
-    name: str, ties: pd.DataFrame, factors: dict[str, Factor], disclosure: Disclosure
-) -> list[Block]:
-    table = distances_by_type_and(ties, factors["contact_type"], factors[name], disclosure.about(name))
-    present = [group for group in (*factors[name].names, OTHER) if group in set(table["group"])]
+def _crossed(name: str, ties: pd.DataFrame, disclosure: Disclosure) -> list[Block]:
+    """Within each type of contact, as in the paper's Tables 2 and 3."""
+    types = groups(ties, "contact_type", disclosure)
+    noise = disclosure.about(name)
+    parts = [
+        distances_by(its, name, noise.about(kind)).assign(contact_type=kind) for kind, its in types.items()
+    ]
+    table = pd.concat(parts, ignore_index=True).drop(columns="curve")
+    present = [group for group in (*ties[name].cat.categories, OTHER) if group in set(table["group"])]
     if len(present) < 2:
         return []
     caption = f"The share of ties that are local, by {_CROSSED[name]}.{_pool_note(table)}"

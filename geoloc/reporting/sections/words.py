@@ -12,8 +12,7 @@ from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.areas.disclosure import Disclosure
 from geoloc.reporting.areas.located import Standing
 from geoloc.reporting.figures.charts import FULL_INCHES, WARM
-from geoloc.reporting.figures.layers import BaseMap
-from geoloc.reporting.figures.maps import draw_circles, map_panels, panels_inches
+from geoloc.reporting.figures.maps import draw_circles, map_sheet
 from geoloc.reporting.figures.views import View, choose_view
 from geoloc.reporting.page import Block, Chart, Columns, Section, Table, about
 from geoloc.reporting.sections.sample import Sample
@@ -68,7 +67,9 @@ def _maps(study: Study, keys: Ints, sample: Sample, words: pd.DataFrame) -> list
     words = words.iloc[np.argsort(words.groupby("centre").cumcount().to_numpy(), kind="stable")].head(_TRIED)
     writers, is_sample = term_users(study, keys, [Terms([word]) for word in words["word"]], MOST_POSTS)
     # Known homes only: an estimate may rest on these very words.
-    home_town = np.where(counts.standing == Standing.KNOWN, counts.places.area["town"], -1)
+    home_town = np.where(
+        counts.residence.standing == Standing.KNOWN, counts.residence.places.area["town"], -1
+    )
     if view.insets:
         home_town[gazetteer().country[home_town] != view.country] = -1
     widest = np.degrees(view.box[2] - view.box[0]) / _CELLS_ACROSS
@@ -89,10 +90,8 @@ def _maps(study: Study, keys: Ints, sample: Sample, words: pd.DataFrame) -> list
 
 
 def _draw(view: View, maps: list[tuple[Any, pd.DataFrame]]) -> Figure:
-    figure = Figure((FULL_INCHES, panels_inches(view, FULL_INCHES, len(maps), _ACROSS)))
-    base = BaseMap(view, FULL_INCHES / _ACROSS)
-    for axes, (word, cells) in zip(map_panels(figure, view, len(maps), _ACROSS), maps, strict=True):
-        base.draw_land(axes)
+    sheet, base = map_sheet(view, FULL_INCHES, len(maps), _ACROSS)
+    for axes, (word, cells) in zip(sheet.panels, maps, strict=True):
         base.draw_borders(axes, regions=True, width=0.3)
         sizes = 260 * cells["users"].to_numpy() / cells["users"].max()
         draw_circles(axes, view.project(cells[["lon", "lat"]].to_numpy()), sizes)
@@ -100,7 +99,7 @@ def _draw(view: View, maps: list[tuple[Any, pd.DataFrame]]) -> Figure:
         axes.plot(x, y, "+", color=WARM, markersize=9, markeredgewidth=1.5)
         title = f"{word.word} · {word.centre}"
         axes.set_title(title if len(title) < 46 else title[:44] + "…", loc="left", size=9, pad=3)
-    return figure
+    return sheet.figure
 
 
 def word_cells(users: Ints, home_town: Ints, degrees: float, disclosure: Disclosure) -> pd.DataFrame:

@@ -141,6 +141,15 @@ def test_any_change_of_the_request_or_the_study_draws_all_the_noise_afresh(world
         assert (both["total_users_x"] == both["total_users_y"]).mean() < 0.2
 
 
+def test_two_users_who_swap_their_labels_draw_all_the_noise_afresh(world):
+    db, users = world
+    labels = users[["user_id", "sick"]]
+    swapped = labels.assign(sick=labels["sick"].rename({0: NEIGHBOURS + 1, NEIGHBOURS + 1: 0}))
+    first, second = (geoloc.export(db, labels=each, where="sick=1") for each in (labels, swapped))
+    both = first.merge(second, on="geonames_id")
+    assert (both["total_users_x"] == both["total_users_y"]).mean() < 0.2
+
+
 def test_raising_min_users_does_not_read_off_the_true_count(world):
     db, users = world
     sizes = users["town"].value_counts()

@@ -12,9 +12,9 @@ from geoloc.reporting.areas.bounding import capped
 from geoloc.reporting.areas.disclosure import Disclosure
 from geoloc.reporting.areas.figures import Figures
 from geoloc.reporting.areas.means import Clues, fit_means
+from geoloc.reporting.areas.question import Question
 from geoloc.reporting.areas.selection import Selection
 from geoloc.reporting.areas.shift import for_a_period, region_tilt
-from geoloc.terms import Terms
 
 STATES = np.flatnonzero(boundaries("region").population > 0)[:40]
 AREAS = len(boundaries("region")) + 1
@@ -62,9 +62,7 @@ def shares(chances, matching, posts=None, draw=0):
     """The published figures of areas that all have a row, from each user's share of matching posts."""
     users, nobody = np.arange(len(matching)), np.zeros(len(matching), bool)
     posts, disclosure = np.ones(len(users)) if posts is None else posts * 1.0, Disclosure(bytes([draw + 1]))
-    records = Activity(
-        Selection(terms=(Terms(["flu"]),)), users, users * 0, None, posts, matching[:, None] * 1.0
-    )
+    records = Activity(Selection(Question(["flu"])), users, users * 0, None, posts, matching[:, None] * 1.0)
     counts = disclosure.about("users").shown(chances.sums()[:-1])
     figures = Figures(
         chances, records, counts, Clues(nobody, nobody, nobody), capped(records, disclosure)[1], disclosure, 0

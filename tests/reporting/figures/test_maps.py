@@ -15,7 +15,7 @@ from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.places.boundaries import boundaries
 from geoloc.places.own_areas import read_areas
 from geoloc.reporting.figures.charts import house_style
-from geoloc.reporting.figures.legend import Classes
+from geoloc.reporting.figures.classes import Classes
 from geoloc.reporting.figures.maps import draw_map
 from geoloc.reporting.figures.saving import save_figure
 from geoloc.reporting.figures.views import equal_earth, lambert_azimuthal

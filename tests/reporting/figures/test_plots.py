@@ -10,10 +10,9 @@ import pytest
 
 from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.places.boundaries import boundaries
-from geoloc.reporting.areas.output import Output, Subject
+from geoloc.reporting.areas.output import Output
+from geoloc.reporting.areas.question import Question
 from geoloc.reporting.figures.plots import draw_intervals, draw_series
-
-NOTHING = {"terms": [], "conditions": {}, "mean": None, "group": None, "each_term": False, "place_of": "home"}
 
 
 def table_of(names, means, **columns):
@@ -104,7 +103,7 @@ def test_a_series_has_a_gap_for_a_period_that_was_not_published():
     ],
 )
 def test_the_default_title_says_what_is_shown(subject, column, title):
-    assert Subject(**NOTHING | subject).title(column, "state") == title
+    assert Question(**subject).title(column, "state") == title
 
 
 def written(path, points, show=None, title=None, **columns):
@@ -115,7 +114,7 @@ def written(path, points, show=None, title=None, **columns):
     table = pd.DataFrame(rows | {"population": regions.population[area]} | columns)
     table["users_per_100k"] = 1e7 / table["population"]
     published = SimpleNamespace(table=table, areas=regions, area=area)
-    Output(path, show, None, None, title).write(published, None, Subject(**NOTHING | {"mean": "joy"}), False)
+    Output(path, show, None, None, title).write(published, None, Question(mean="joy"), False)
     return path.read_text("utf-8")
 
 
