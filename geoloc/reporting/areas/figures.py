@@ -169,6 +169,10 @@ class Figures:
         if self.records.selection.question.group:
             further = further + shares * _TINY
             further *= room / further.sum(axis=1, keepdims=True)
+        else:
+            room = np.minimum(
+                room, np.maximum((least + most) * np.rint(shares * users) - least * shares * users, 0)
+            )
         return least * shares * users + np.minimum(further, room), noise
 
     def _post_share(self, column: int, matching: Floats, of_users: NoisyMeans, noise: Floats) -> Columns:

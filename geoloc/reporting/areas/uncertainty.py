@@ -14,15 +14,15 @@ from geoloc.arrays import Floats, Ints
 Z_95 = 1.96
 COUNT_ERROR, MORE_AFTER_A_SHIFT = 0.22, 0.23
 """By about this share, an area may hold more or fewer of the uncertain users than their chances say."""
-SURPRISES = 0.15
-"""However sure the chances are, this share of the estimated users may be somewhere else."""
+SURPRISES = 0.25
+"""However sure the chances or a statement are, this share of such users may be somewhere else."""
 CORRECTION_ERROR = 0.3
 """The correction of a mean for misplacement may be off by about this share, however many users there are."""
 FALSE_MARKS = 0.05
 """Of the areas that are marked as different, about this share at most are so by chance."""
-ODDS_OF_EVEN = 10
-"""Until the rows are seen, it is taken as this many times likelier that no area differs from the whole."""
-_GRID, _STEPS, _SIZES = 40, 30, 8
+TELLING_ODDS, MARKING_ODDS = 2.2, 10
+"""Bayes factors that some area differs. At the first, half of each gap is shown. Marks need the second."""
+_GRID, _STEPS, _SIZES, _STEEPNESS = 40, 30, 8, 3
 _TINY = 1e-9
 
 
@@ -68,7 +68,9 @@ class NoisyMeans:
 
     @property
     def smoothed(self) -> Floats:
-        return self.overall + self._belief * (self._expected - self.overall)
+        """With no sign that any area differs, all get the overall mean."""
+        weight = expit(_STEEPNESS * (self._evidence - np.log(TELLING_ODDS)))
+        return np.asarray(self.overall + weight * (self._expected - self.overall))
 
     def interval(self) -> tuple[Floats, Floats]:
         """Wilson's, widened by the noise and by the doubt about the correction for misplacement."""
@@ -89,7 +91,8 @@ class NoisyMeans:
         by_chance = 2 * ndtr(-np.abs(gap) / np.sqrt(self._even_variance))
         ordered = np.sort(by_chance)
         passing = ordered[ordered <= FALSE_MARKS * np.arange(1, len(gap) + 1) / len(gap)]
-        return np.asarray(np.sign(gap) * (by_chance <= passing.max(initial=-1)) * (self._belief > 0.5), int)
+        is_marked = (by_chance <= passing.max(initial=-1)) & (self._evidence > np.log(MARKING_ODDS))
+        return np.asarray(np.sign(gap) * is_marked, int)
 
     @cached_property
     def _even_variance(self) -> Floats:
@@ -99,15 +102,15 @@ class NoisyMeans:
         )
 
     @cached_property
-    def _belief(self) -> float:
-        """The chance that any area differs: one of them, a fifth or all, by little or by much."""
+    def _evidence(self) -> float:
+        """The log of the Bayes factor that any area differs: one, a fifth or all, by little or by much."""
         gap, even = np.abs(self.value - self.overall), self._even_variance
         sizes = np.geomspace(np.sqrt(even.min()) / 2, gap.max() + np.sqrt(even.min()), _SIZES)[:, None, None]
         shares = np.array([1 / len(gap), 0.2, 1])[:, None].clip(max=1 - _TINY)
         wider = even + sizes**2
         log_ratio = gap**2 * (1 / even - 1 / wider) / 2 + np.log(even / wider) / 2
         evidence = np.logaddexp(np.log1p(-shares), np.log(shares) + log_ratio).sum(axis=-1)
-        return float(expit(logsumexp(evidence) - np.log(evidence.size * ODDS_OF_EVEN)))
+        return float(logsumexp(evidence) - np.log(evidence.size))
 
     @cached_property
     def _expected(self) -> Floats:

@@ -129,7 +129,7 @@ def test_a_map_that_lacks_populations_says_so(tmp_path, caplog):
     with caplog.at_level(logging.WARNING):
         assert "per 100,000" not in written(path, brazil)
         assert "not per head, since 2 of the 2 rows have no population" in caplog.text
-        assert ">unknown<" in written(path, brazil, "users_per_100k", population=[4e7, np.nan])
+        assert ">Population unknown<" in written(path, brazil, "users_per_100k", population=[4e7, np.nan])
         assert "Some figures per head are missing, since 1 of the 2" in caplog.text
     with pytest.raises(NotEnoughDataError, match="give your own with --population"):
         written(path, brazil, "users_per_100k")
