@@ -62,7 +62,7 @@ class Figures:
 
     @cached_property
     def _estimated(self) -> float:
-        return float(np.ceil(10 * (self.cells.is_uncertain() | self.clues.is_believed).mean()) / 10)
+        return _in_tenths(self.cells.is_uncertain())
 
     @cached_property
     def _clarity(self) -> Floats:
@@ -73,7 +73,8 @@ class Figures:
 
     @cached_property
     def _count_variance(self) -> Floats:
-        variance = count_variance(self.users, self._clarity, self._estimated, self.shift)
+        believed = _in_tenths(self.clues.is_believed)
+        variance = count_variance(self.users, self._clarity, self._estimated, believed, self.shift)
         held_back = _ROWS_HELD_BACK * self.users * (self.caps.rows > 1)
         return np.asarray(variance + held_back**2 + self.disclosure.spread**2)
 
@@ -185,6 +186,11 @@ class Figures:
         means = NoisyMeans(share, self.users, of_users.clarity, trials, noise, matching.sum() / posts.sum())
         columns = _estimate("post_share", share, means)
         return {name: np.where(self._shown_posts > 0, values, np.nan) for name, values in columns.items()}
+
+
+def _in_tenths(chosen: Bools) -> float:
+    """The share of some users, too roughly to give one away."""
+    return float(np.ceil(10 * chosen.mean()) / 10)
 
 
 def _towards(due: Floats, noisy: Floats, noise: Floats, most: int) -> Floats:

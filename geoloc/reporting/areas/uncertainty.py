@@ -14,8 +14,10 @@ from geoloc.arrays import Floats, Ints
 Z_95 = 1.96
 COUNT_ERROR, MORE_AFTER_A_SHIFT = 0.22, 0.23
 """By about this share, an area may hold more or fewer of the uncertain users than their chances say."""
-SURPRISES = 0.25
-"""However sure the chances or a statement are, this share of such users may be somewhere else."""
+SURPRISES = 0.08
+"""However sure the chances are, this share of the estimated users may be somewhere else."""
+STATED_DOUBT = 0.35
+"""A user who is counted where they say that they live is in as much doubt as one with a chance of 0.65."""
 CORRECTION_ERROR = 0.3
 """The correction of a mean for misplacement may be off by about this share, however many users there are."""
 FALSE_MARKS = 0.05
@@ -26,13 +28,14 @@ _GRID, _STEPS, _SIZES, _STEEPNESS = 40, 30, 8, 3
 _TINY = 1e-9
 
 
-def count_variance(users: Floats, clarity: Floats, estimated: float, shift: float) -> Floats:
+def count_variance(users: Floats, clarity: Floats, estimated: float, believed: float, shift: float) -> Floats:
     """From each user's being there or not, and from the chances' being a little off for all of them.
 
-    `estimated` is the share of users whose place is uncertain, and `shift` the belief in one, from 0 to 1.
+    `estimated` and `believed` are the shares of users whose place is uncertain, and taken on their word.
+    `shift` is the belief in one, from 0 to 1.
     """
-    doubt = users * (1 - clarity * (1 - SURPRISES * estimated))
-    return doubt + ((COUNT_ERROR + shift * MORE_AFTER_A_SHIFT) * doubt) ** 2
+    doubt = users * (1 - clarity + STATED_DOUBT * believed)
+    return doubt + ((COUNT_ERROR + shift * MORE_AFTER_A_SHIFT) * doubt) ** 2 + SURPRISES * estimated * users
 
 
 def count_interval(users: Floats, variance: Floats) -> tuple[Floats, Floats]:

@@ -17,7 +17,7 @@ from geoloc.places.boundaries import Areas, boundaries
 from geoloc.reporting.figures.charts import ACCENT, GREY, INK
 from geoloc.reporting.figures.classes import Classes
 from geoloc.reporting.figures.layers import BORDER, BaseMap, Shapes
-from geoloc.reporting.figures.sheets import MARKERS, PAPER_INCHES, Sheet, largest, readings
+from geoloc.reporting.figures.sheets import MARKERS, PAPER_INCHES, Sheet, largest, not_located, readings
 from geoloc.reporting.figures.views import View, choose_view
 from geoloc.schemas.scores import MIN_USERS_SHOWN
 
@@ -72,7 +72,7 @@ def draw_map(
         rows = rows.assign(value=rows["value"] - rows["whole"])
         meaning += ", less the overall figure"
     classes, left_out = _classes(rows, show, len(groups) > 1), len(places) - len(shown)
-    note += _credit(view) + f" Not shown: {left_out:,} elsewhere." * bool(left_out)
+    note += not_located(table) + _credit(view) + f" Not shown: {left_out:,} elsewhere." * bool(left_out)
     sheet, base = map_sheet(view, inches, len(groups), min(len(groups), 2), title, note)
     has_polygons = areas is not None and shapely.area(rows["shape"].to_numpy()).any()
     has_colours = has_polygons or any(word in show for word in ("share", "_per_", "mean"))

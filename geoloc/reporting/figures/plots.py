@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from geoloc.errors import NotEnoughDataError, UsageError
 from geoloc.reporting.figures.charts import ACCENT, COLOURS, INK, SOFT, WARM
-from geoloc.reporting.figures.sheets import MARKERS, PAPER_INCHES, Sheet, largest, readings
+from geoloc.reporting.figures.sheets import MARKERS, PAPER_INCHES, Sheet, largest, not_located, readings
 from geoloc.schemas.pooling import OTHER
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_PANELS = 52, 6, 12
@@ -32,7 +32,7 @@ def draw_intervals(table: pd.DataFrame, show: str, title: str, meaning: str) -> 
     rows = rows[rows["name"].isin(names)]
     first = rows[rows["group"] == groups[0]].set_index("name")["value"]
     order = first.reindex(names).sort_values(na_position="first").index
-    note += more + "Lines are 95% intervals."
+    note += more + not_located(table) + "Lines are 95% intervals."
     sheet = Sheet(PAPER_INCHES, len(groups), len(groups), 0.5 + _ROW_INCHES * len(names), title, note)
     for axes, group in zip(sheet.panels, groups, strict=True):
         its = rows[rows["group"] == group]
@@ -59,7 +59,8 @@ def draw_series(table: pd.DataFrame, show: str, title: str, meaning: str, per: s
         raise NotEnoughDataError(f"Only one {per} has an area with enough users, which makes no series.")
     names, note = largest(rows, "name", _MOST_PANELS, "areas")
     groups, more = largest(rows, "group", len(COLOURS), "groups")
-    note += more + "Bands are 95% intervals. " * bool(rows["low"].notna().any()) + "Gaps had too few users."
+    note += more + not_located(table)
+    note += "Bands are 95% intervals. " * bool(rows["low"].notna().any()) + "Gaps had too few users."
     columns = 1 + (len(names) > 2) + (len(names) > 4)
     sheet = Sheet(PAPER_INCHES, len(names), columns, _PANEL_INCHES, title, note)
     for axes, name in zip(sheet.panels, names, strict=True):

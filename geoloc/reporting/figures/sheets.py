@@ -52,9 +52,14 @@ class Sheet:
             1 - 2 * _MARGIN_INCHES / width,
             (_NOTE_INCHES + _KEY_INCHES) / height,
         )
-        look: dict[str, Any] = {"ncols": columns, "borderaxespad": 0, "alignment": side, "labelspacing": 1.3}
+        look: dict[str, Any] = {
+            "loc": f"upper {side}",
+            "ncols": columns,
+            "alignment": side,
+            "labelspacing": 1.3,
+        }
         self.figure.legend(
-            marks.values(), list(marks), title=title, loc=f"upper {side}", bbox_to_anchor=strip, **look
+            marks.values(), list(marks), title=title, borderaxespad=0, bbox_to_anchor=strip, **look
         )
 
     def add_colour_bar(self, classes: Classes, title: str) -> None:
@@ -87,6 +92,12 @@ def readings(table: pd.DataFrame, show: str) -> pd.DataFrame:
     weighted = rows["users"] * table[plain].fillna(table[f"{plain}_smoothed"])
     totals, users = (part.groupby(rows["group"]).transform("sum") for part in (weighted, rows["users"]))
     return rows.assign(whole=totals / users, differs=table["differs"])
+
+
+def not_located(table: pd.DataFrame) -> str:
+    """For the note."""
+    share = np.max(table.get("not_located_share", 0))
+    return f"{share:.0%} of users are not located. " if share else ""
 
 
 def largest(rows: pd.DataFrame, column: str, most: int, what: str) -> tuple[list[str], str]:

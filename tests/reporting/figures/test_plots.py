@@ -62,10 +62,13 @@ def test_namesakes_are_told_apart():
 
 def test_only_the_largest_areas_are_plotted_and_a_note_says_so():
     figure = draw_intervals(
-        table_of([f"a{at}" for at in range(60)], range(60), users=range(10, 70)), "mean", "", ""
+        table_of([f"a{at}" for at in range(60)], range(60), users=range(10, 70), not_located_share=0.25),
+        "mean",
+        "",
+        "",
     )
     assert figure.axes[0].get_yticklabels()[0].get_text() == "a8"
-    assert "The 52 largest of 60 areas" in figure.texts[-1].get_text()
+    assert "The 52 largest of 60 areas. 25% of users are not located." in figure.texts[-1].get_text()
 
 
 def test_a_series_has_a_gap_for_a_period_that_was_not_published():
