@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from geoloc.arrays import Ints
+from geoloc.arrays import Floats, Ints
 from geoloc.etl.facts import Columns, Facts, Id, Links, Post, Profile
 from geoloc.etl.filters import Filters
 from geoloc.records.geotags import Geotag
@@ -104,7 +104,7 @@ class Batch:
         profiles, times = list(self._profiles), np.fromiter(self._profiles.values(), float)
         for at in range(0, len(profiles), _AT_A_TIME):
             columns = _columns(profiles[at : at + _AT_A_TIME])
-            columns |= {name: np.array(columns[name], float) for name in PROFILE_NUMBERS}
+            columns |= {name: _floats(columns[name]) for name in PROFILE_NUMBERS}
             columns |= {"user": self.keys(columns["user"]), "seen_at": times[at : at + _AT_A_TIME]}
             self.facts.profiles.append(columns)
         if self._follows:
@@ -118,14 +118,14 @@ class Batch:
     def _post_columns(self, columns: Columns) -> tuple[Columns, Links]:
         ids, authors, geotags, links = map(columns.pop, ("id", "user", "geotag", "links"))
         columns |= post_keys(ids) | {
-            name: np.array(columns[name], float) for name in ("created_at", "edited_at")
+            name: _floats(columns[name]) for name in ("created_at", "edited_at")
         }
         columns["user"] = self.keys(authors)
         if None in authors:
             columns["user"][[author is None for author in authors]] = NOBODY
         if any(geotags):
             tags = _columns([geotag or _NO_GEOTAG for geotag in geotags])
-            columns |= {name: np.array(tags[name], float) for name in ("lat", "lon", "exact")}
+            columns |= {name: _floats(tags[name]) for name in ("lat", "lon", "exact")}
             columns |= {"place": tags["name"], "place_country": tags["country"]}
         flat: list[Any] = list(chain.from_iterable(chain.from_iterable(links)))
         posts = np.repeat(np.arange(len(ids)), np.fromiter(map(len, links), np.int64, len(ids)))
@@ -140,6 +140,12 @@ def post_keys(ids: Sequence[Id]) -> Columns:
         "post": keys,
         "name": [None if key >= 0 or id_[:1] == UNNAMED_PREFIX else id_ for key, id_ in named],
     }
+
+
+def _floats(values: list[float | None]) -> Floats:
+    """numpy is slow to convert None, and many fields are always None."""
+    is_empty = values[0] is None and values.count(None) == len(values)
+    return np.full(len(values), np.nan) if is_empty else np.array(values, float)
 
 
 def _columns(records: Sequence[Struct]) -> Columns:

@@ -39,9 +39,9 @@ def key_of(id_: str | int) -> int:
 def keys_of(ids: Sequence[str | int]) -> Ints:
     """`key_of` for many ids, several times faster."""
     texts = list(map(str, ids)) if set(map(type, ids)) - {str} else cast(Sequence[str], ids)
-    digits = np.frombuffer(bytes(map(str.isdigit, texts)), bool)
-    if digits.all():
+    if all(texts) and "".join(texts).encode(errors="replace").isdigit():
         return _keys_of_digits(texts)
+    digits = np.frombuffer(bytes(map(str.isdigit, texts)), bool)
     keys = np.empty(len(texts), np.int64)
     keys[digits] = _keys_of_digits(list(compress(texts, digits.tolist())))
     keys[~digits] = list(map(hashed_key, compress(texts, (~digits).tolist())))
