@@ -117,9 +117,7 @@ class Batch:
 
     def _post_columns(self, columns: Columns) -> tuple[Columns, Links]:
         ids, authors, geotags, links = map(columns.pop, ("id", "user", "geotag", "links"))
-        columns |= post_keys(ids) | {
-            name: _floats(columns[name]) for name in ("created_at", "edited_at")
-        }
+        columns |= post_keys(ids) | {name: _floats(columns[name]) for name in ("created_at", "edited_at")}
         columns["user"] = self.keys(authors)
         if None in authors:
             columns["user"][[author is None for author in authors]] = NOBODY

@@ -63,7 +63,8 @@ class OwnRows:
         dumps = {row.input: source for source, row in loaded if ledger.has_records(study, row.input)}
         only_dumps = dumps and not self._tables and posts.all_come_from(study, list(dumps))
         self._posts = None if only_dumps else _post_keys(list(dumps.values()))
-        if self._posts is None or len(self._posts):
+        self._has_posts = self._posts is None or len(self._posts) > 0
+        if self._has_posts:
             self.headers.append(posts.COLUMNS)
 
     def _blocks(self, source: Input, row: Loaded) -> Iterator[tuple[TableReader, Ints]]:
@@ -82,7 +83,7 @@ class OwnRows:
                 cells = _own_cells(source, table)
                 cells.attrs = roles(table)
                 yield cells, users
-        for cells, users in posts.post_rows(self._study, self._posts):
+        for cells, users in posts.post_rows(self._study, self._posts) if self._has_posts else ():
             cells.attrs = {"user_column": "user_id", "text_column": "text", "time_column": "created_at"}
             yield cells, users
 

@@ -44,7 +44,8 @@ def post_rows(study: Study, only: Ints | None = None) -> Iterator[tuple[pd.DataF
         created_at = pc.binary_replace_slice(pc.ascii_rpad(spelled, 20, "Z"), 10, 11, "T")  # As ISO 8601.
         rows = pa.table([post_ids, user_ids, created_at, text, lang], COLUMNS)
         wanted = np.full(len(keys), True) if only is None else np.isin(keys, only)
-        yield rows.filter(wanted).to_pandas(), users[wanted]
+        if wanted.any():
+            yield rows.filter(wanted).to_pandas(), users[wanted]
 
 
 def _texts(joined: bytes | None) -> pa.Array:
