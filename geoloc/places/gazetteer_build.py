@@ -17,6 +17,10 @@ _CORE_PEOPLE_PER_SQUARE_MILE = 40_000
 _EDGE_PEOPLE_PER_SQUARE_MILE = 3_000
 # A municipality has its name in many languages; a neighbourhood seldom has.
 _MUNICIPALITY_NAMES = 8
+_MIN_DOUBLE_PEOPLE, _DOUBLE_NAMES = 25_000, 5
+_DOUBLE_RATIOS = (0.94, 1.16)
+# A guess at how many such neighbourhoods make up a town.
+_PARTS_OF_A_TOWN = 10
 _BOROUGHS = ("US.NY.005", "US.NY.047", "US.NY.061", "US.NY.081", "US.NY.085")
 
 
@@ -33,8 +37,23 @@ class Town(msgspec.Struct, gc=False):
 
 def read_towns() -> list[Town]:
     """Every town, in the gazetteer's order: the most populous first."""
-    towns = msgspec.json.decode(sources.TOWNS.read_bytes(), type=dict[str, Town]).values()
+    towns = list(msgspec.json.decode(sources.TOWNS.read_bytes(), type=dict[str, Town]).values())
+    for double in _doubles([town for town in towns if town.population >= _MIN_DOUBLE_PEOPLE]):
+        double.population //= _PARTS_OF_A_TOWN
     return sorted(towns, key=lambda town: (-town.population, town.geonameid))
+
+
+def _doubles(towns: list[Town]) -> list[Town]:
+    """Neighbourhoods to which GeoNames gives the people of their whole town, as it does New South Memphis."""
+    vectors = unit_vectors([town.latitude for town in towns], [town.longitude for town in towns])
+    doubles = {}
+    for pair in KDTree(vectors).query_pairs(miles_to_chord(_MAX_REACH_MILES)):
+        town, part = sorted((towns[at] for at in pair), key=lambda each: len(each.name))
+        is_alike = _DOUBLE_RATIOS[0] < part.population / town.population < _DOUBLE_RATIOS[1]
+        is_obscure = len(part.alternatenames) < _DOUBLE_NAMES <= len(town.alternatenames)
+        if is_alike and is_obscure and part.name != town.name and f" {town.name} " in f" {part.name} ":
+            doubles[part.geonameid] = part
+    return list(doubles.values())
 
 
 def build() -> Arrays:

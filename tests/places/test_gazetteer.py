@@ -94,3 +94,12 @@ def test_unknown_ids_and_missing_points_are_no_town():
         "US",
     ]
     assert table.iloc[1:].isna().all(axis=None)
+
+
+def test_a_neighbourhood_that_geonames_gives_its_whole_towns_people_is_a_district():
+    towns = gazetteer()
+    named = {
+        towns.name[town]: town for town in range(30_000) if towns.region_code[towns.region[town]] == "TN"
+    }
+    assert towns.parent[named["New South Memphis"]] == named["Memphis"]
+    assert list(named)[:2] == ["Nashville", "Memphis"]

@@ -5,20 +5,19 @@ them), `qualifiers` and `readings` (a score for each place that each could mean)
 for each) and `choice` (one answer for each text). Each step works on whole arrays.
 
 `engine` runs them, and adds overrides, coordinates (`points`) and the user's own `server`. `describing` turns
-its answers into fields, and `free_text` finds places in bios. `indexing` builds the index of `names`.
+its answers into fields, and `locations` lists every place of a string. `indexing` builds the index of `names`.
 """
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from geoloc.places.geocoder.engine import Geocoder
-from geoloc.places.geocoder.free_text import FoundPlaces, find_places
 from geoloc.places.geocoder.locations import location_places
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["FoundPlaces", "Geocoder", "find_places", "geocode_strings", "location_places"]
+__all__ = ["Geocoder", "geocode_strings", "location_places"]
 
 
 def geocode_strings(texts: Sequence[str]) -> "pd.DataFrame":

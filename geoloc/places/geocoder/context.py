@@ -69,8 +69,6 @@ class Mentions:
     is_in_phrase: Bools
     is_cued: Bools
     """It follows "in", "near" or the like."""
-    is_alone: Bools
-    """Its clause has no unexplained word."""
     recency: Floats
     """Above 0 for today's home, and below for an earlier one."""
     follows_prose: Bools
@@ -142,7 +140,6 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
         is_in_phrase=(role_before & Role.CUE == 0)
         & ((after_space & is_ordinary[start - 1]) | (before_space & is_ordinary[stop])),
         is_cued=role_before & Role.CUE > 0,
-        is_alone=_others(spans, is_prose, tokens.clause) == 0,
         recency=_recencies(spans, tokens, role, is_flag),
         follows_prose=after_space & is_prose[start - 1],
         ends_clause=~before_space | _starts_area(spans, top_sense, names, count)[stop],
