@@ -59,7 +59,7 @@ class Does(IntEnum):
     CODE = 1 << 18
     HOMONYM = 1 << 19
     CONTINUES = 1 << 20
-    COLLEGE = 1 << 21
+    AFFILIATION = 1 << 21
     AREA = 1 << 22  # mostly a region or a country
 
 
@@ -130,7 +130,7 @@ def _describe(character: str) -> tuple[int, int, int]:
 
 def _entries(weights: Floats) -> np.ndarray:
     from geoloc.places.geocoder.indexing.lexicon import key_phrases
-    from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
+    from geoloc.places.sources import phrases, read_vocabulary
 
     names = geocoder_names.names()
     roles = read_vocabulary("prose")["roles"]
@@ -151,7 +151,7 @@ def _entries(weights: Floats) -> np.ndarray:
         (Does.QUALIFIES, areas[phrase + 1] > areas[phrase]),
         (Does.CODE, form & Form.CODE > 0),
         (Does.AREA, has_senses & (names.level[names.place[sense]] >= Level.REGION)),
-        (Does.COLLEGE, form & Form.COLLEGE > 0),
+        (Does.AFFILIATION, form & Form.AFFILIATION > 0),
         (Does.HOMONYM, form & Form.HOMONYM > 0),
         (Does.CONTINUES, names.continues[phrase] | np.isin(keys, openings)),
     ]

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from geoloc.places.geocoder import Geocoder, geocode_strings
 from geoloc.places.geocoder.points import read_point
+from geoloc.schemas.corpus import CLEAR_CONFIDENCE
 
 # "Name, region, country" is a US town, "Name, country" any other town, and a bare code a region or a country.
 CASES = {
@@ -31,7 +32,7 @@ CASES = {
     "a stated area overrules a far namesake": {
         "St Andrew, Scotland": "GB.SCT",
         "Florida, Uruguay": "Florida, UY",
-        "Victoria Island, Nigeria": "NG",
+        "Victoria Estate, Nigeria": "NG",
         "Lakeland Heights, TX": "US.TX",
         "Near Mt. Rainier, Washington": "US.WA",
         "Highland Park, CA": "US.CA",
@@ -65,6 +66,19 @@ CASES = {
         "Sydney Bristow": None,
         "Marion Iowa": "Marion, IA, US",
     },
+    "neighbourhoods, townspeople and colleges": {
+        "Vila Valqueire": "Rio de Janeiro, BR",
+        "Cpx da Maré": "Rio de Janeiro, BR",
+        "Anchieta, ES": "Anchieta, BR",
+        "Campo Grande": "Campo Grande, BR",
+        "Victoria Island, Nigeria": "Lagos, NG",
+        "Algiers, LA": "New Orleans, LA, US",
+        "Algiers": "Algiers, DZ",
+        "chilanga": "Mexico City, MX",
+        "UNL '20": "Lincoln, NE, US",
+        "Mc Allen Tx": "McAllen, TX, US",
+        "信州": "JP.26",
+    },
     "X's own spellings": {
         "Washington, United States": "US.WA",
         "Washington, USA": "US.WA",
@@ -94,7 +108,11 @@ CASES = {
         "the 515": "Des Moines, IA, US",
         "402": "US.NE",
         "+62": "ID",
-        "+55021": None,
+        "+55021": "Rio de Janeiro, BR",
+        "+55 47": "Joinville, BR",
+        "0161": "Manchester, GB",
+        "+55099": None,
+        "Earth 616": None,
         "Room 402": None,
     },
     "things that are named after places": dict.fromkeys(
@@ -263,6 +281,14 @@ def labels(table):
 def test_strings_get_their_places(topic):
     texts = list(CASES[topic])
     assert dict(zip(texts, labels(geocode_strings(texts)), strict=True)) == CASES[topic]
+
+
+def test_a_string_that_only_suggests_a_town_is_not_a_clear_statement():
+    hints = ["Carioca 🇧🇷", "Ole Miss", "BRS", "GR", "408/909", "713, blorp", "Arnhemland", "Mineapolis"]
+    towns = geocode_strings(hints)
+    assert (towns.kind == "city").all() and (towns.confidence < CLEAR_CONFIDENCE).all()
+    clear = geocode_strings(["PDX", "LIT, AR", "the 515", "Scotsdale, AZ", "Chicago 312", "Rocinha, RJ"])
+    assert (clear.confidence >= CLEAR_CONFIDENCE).all()
 
 
 def test_an_answer_does_not_depend_on_the_rest_of_the_batch():

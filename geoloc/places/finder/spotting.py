@@ -118,7 +118,7 @@ def _spot_names(
         is_word &= tie != Tie.COMMA or after.gap == Letter.SPACE
         if term.case == Case.LOWER and is_word and weight < zipf + 1:
             continue
-        if (term.tag == Tag.FLAG or term.does & Does.COLLEGE) and setting == Setting.POST:
+        if (term.tag == Tag.FLAG or term.does & Does.AFFILIATION) and setting == Setting.POST:
             continue
 
         if term.case < Case.LOWER or term.tag != Tag.NONE:
@@ -149,7 +149,7 @@ def _spot_names(
         if term.case == Case.NUMBER:  # An area code: "the 515", "#515".
             is_marked = term.tag == Tag.HASHTAG or (terms[at - 1].key == _THE and after.gap != Letter.SPACE)
             odds = odds + _AS_ITEM if setting == Setting.BIO and (is_marked or cue != Cue.ABOUT) else NEVER
-        elif term.does & Does.COLLEGE:  # Students write these in any case, among any words.
+        elif term.does & Does.AFFILIATION:  # Students write these in any case, among any words.
             has_year = term.has_digits or (after.case == Case.NUMBER and after.gap == Letter.SPACE)
             noise = min(zipf, _CAPITALS_ZIPF) if term.case == Case.UPPER and not is_shouted else zipf
             odds = code_odds = _PRIOR + _BEFORE_YEAR * has_year - max(noise, _MIN_ZIPF)

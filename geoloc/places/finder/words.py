@@ -181,7 +181,7 @@ def join(words: Records, count: int, entries: Records) -> int:
         while True:
             word = words[last]
             if stem and word.has_digits:
-                if entries[look_up(entries, stem)].does & Does.COLLEGE:  # "UCF21"
+                if entries[look_up(entries, stem)].does & Does.AFFILIATION:  # "UCF21"
                     best, best_last = look_up(entries, stem), last
             # "Florida's", and "Floridas" for a famous place.
             elif stem and (word.has_apostrophe or (word.case == Case.TITLE and not entries[entry].does)):
@@ -210,7 +210,7 @@ def join(words: Records, count: int, entries: Records) -> int:
         words[terms] = words[first]
         term = words[terms]
         term.stop, term.entry, term.words = stop, best, length
-        term.does = 0 if term.tag == Tag.HANDLE and not does & Does.COLLEGE else does
+        term.does = 0 if term.tag == Tag.HANDLE and not does & Does.AFFILIATION else does
         terms, first = terms + 1, best_last + 1
     words[terms] = words[count]
     words[terms].does = words[terms].entry = words[terms].case = words[terms].tag = 0

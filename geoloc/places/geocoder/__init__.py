@@ -5,7 +5,7 @@ them), `qualifiers` and `readings` (a score for each place that each could mean)
 for each) and `choice` (one answer for each text). Each step works on whole arrays.
 
 `engine` runs them, and adds overrides, coordinates (`points`) and the user's own `server`. `describing` turns
-its answers into fields, and `locations` lists every place of a string. `indexing` builds the index of `names`.
+its answers into fields. `indexing` builds the index of `names`.
 """
 
 from collections.abc import Sequence

@@ -75,7 +75,9 @@ def choose(
 def _share_among_places(leads: Leads, answers: Answers, is_symbol: Bools, names: Names) -> Floats:
     """For each text, how often its answer is the one of its places in which the writer is."""
     chosen = answers.place[leads.text]
-    is_other = ~is_symbol & ~is_same_answer(leads.place, chosen, names)
+    # A flag or an area code is a rival only where the text has nothing better: "408 / 909".
+    has_names = np.bincount(leads.text, ~is_symbol)[leads.text] > 0
+    is_other = ~(is_symbol & has_names) & ~is_same_answer(leads.place, chosen, names)
     is_other &= ~surrounds(leads.place, chosen, names) & ~surrounds(chosen, leads.place, names)
     latest = np.full(len(answers.place), -np.inf)
     np.maximum.at(latest, leads.text, leads.recency)

@@ -22,7 +22,7 @@ _CLOSE_WEIGHT = 0.7
 _ELSEWHERE_MILES = 500
 # A name this far above its noise accounts for its words, and hides the shorter names inside it.
 _SURE = 0.8
-_DOUBT_AMONG_FILLERS = 0.5
+DOUBT_AMONG_FILLERS = 0.5
 _DOUBT_BESIDE_PROSE = 0.6
 _DOUBT_AFTER_CUE = 1.1
 _DOUBT_IN_PROSE = 1.6
@@ -273,7 +273,7 @@ def _doubts(spans: Spans, tokens: Tokens, is_prose: Bools, is_filler: Bools, is_
     """What to add to each span's noise for the other words in its clause and its text."""
     prose = _others(spans, is_prose, tokens.clause)
     in_prose = np.where(is_cued, _DOUBT_AFTER_CUE, _DOUBT_IN_PROSE) + _DOUBT_PER_WORD * np.minimum(prose, 6)
-    among_fillers = _DOUBT_AMONG_FILLERS * (_others(spans, is_filler, tokens.clause) > 0)
+    among_fillers = DOUBT_AMONG_FILLERS * (_others(spans, is_filler, tokens.clause) > 0)
     beside_prose = _DOUBT_BESIDE_PROSE * (_others(spans, is_prose, tokens.text) > 0)
     return np.where(prose > 0, in_prose, among_fillers + beside_prose)
 

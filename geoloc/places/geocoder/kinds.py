@@ -39,7 +39,7 @@ class Form(IntFlag):
     POSTCODE = 8
     HOMONYM = 16
     ALIAS = 32  # what few call the town: a former name, say, or one in a foreign script
-    COLLEGE = 64
+    AFFILIATION = 64  # a college, or a word for the town's people: a tie to it, and no name of it
 
 
 # The weight of a name that can qualify another but means nothing alone, such as the "MI" of "Monza (MI)".

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.places.geocoder.context import Mentions
+from geoloc.places.geocoder.context import DOUBT_AMONG_FILLERS, Mentions
 from geoloc.places.geocoder.kinds import Form, Level
 from geoloc.places.geocoder.names import Names
 from geoloc.places.geocoder.readings import Readings
@@ -24,6 +24,8 @@ _SHARE_IF_DISTANT = 0.35
 # has. Its odds against them grow by this power of its people.
 _UNLISTED_WEIGHT = 2.6
 _UNLISTED_POWER = 0.7
+# An abbreviation has many more such rivals, and a name that few call the town has some more.
+_UNLISTED_FOR_CODE, _UNLISTED_FOR_ALIAS = 1.6, 0.5
 
 
 @dataclass(frozen=True)
@@ -117,10 +119,14 @@ def _recencies(leads: Ints, readings: Readings, mentions: Mentions) -> Floats:
 
 def _share_meant(leads: Ints, readings: Readings, mentions: Mentions) -> Floats:
     """How often a name in each lead's setting says where the writer is."""
-    mention = readings.mention[leads]
-    is_loose = mentions.is_in_phrase[mention] & ~np.isin(leads, readings.qualified, kind="table")
+    mention, form = readings.mention[leads], readings.form[leads]
+    is_bare = ~np.isin(leads, readings.qualified, kind="table")
+    is_loose = mentions.is_in_phrase[mention] & is_bare
+    # A mended word or a number among other words only suggests a town. So does a college or a demonym.
+    is_stray = (form & Form.POSTCODE > 0) & (mentions.doubt[mention] > DOUBT_AMONG_FILLERS)
+    is_hint = (is_bare & (is_stray | (mentions.floor[mention] > 0))) | (form & Form.AFFILIATION > 0)
     return np.select(
-        [mentions.is_distant[mention], is_loose & (readings.form[leads] & Form.HOMONYM > 0), is_loose],
+        [mentions.is_distant[mention], is_loose & (form & Form.HOMONYM > 0), is_loose | is_hint],
         [_SHARE_IF_DISTANT, _SHARE_OF_HOMONYM_IN_PHRASE, _SHARE_IN_PHRASE],
         1.0,
     )
@@ -130,10 +136,11 @@ def _share_listed(leads: Ints, readings: Readings, mentions: Mentions, names: Na
     """How often each name means a town of the gazetteer. Only a region or less beside it makes that sure."""
     is_open = names.level[readings.place] == Level.TOWN
     is_open[readings.qualified[mentions.top_level[readings.qualifiers] < Level.COUNTRY]] = False
-    is_open = is_open[leads] & (readings.form[leads] & Form.POSTCODE == 0)
-    return np.asarray(
-        1 / (1 + is_open * 10.0 ** (_UNLISTED_POWER * (_UNLISTED_WEIGHT - readings.weight[leads])))
-    )
+    form = readings.form[leads]
+    is_open = is_open[leads] & (form & Form.POSTCODE == 0)
+    unlisted = np.select([form & Form.CODE > 0, form & Form.ALIAS > 0], [_UNLISTED_FOR_CODE, _UNLISTED_FOR_ALIAS])
+    unlisted += _UNLISTED_WEIGHT
+    return np.asarray(1 / (1 + is_open * 10.0 ** (_UNLISTED_POWER * (unlisted - readings.weight[leads]))))
 
 
 def best_of_each(group: Ints, value: Floats) -> Ints:

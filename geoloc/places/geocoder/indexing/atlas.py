@@ -11,10 +11,10 @@ from geoloc.arrays import Floats, Ints
 from geoloc.places import sources
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.gazetteer_build import read_towns
-from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
 from geoloc.places.geocoder.kinds import Level
 from geoloc.places.geocoder.spelling import fold
 from geoloc.places.geometry import LOCAL_MILES, miles_to_chord, vector_miles
+from geoloc.places.sources import phrases, read_vocabulary
 from geoloc.places.store import Arrays
 
 LARGE_TOWN_PEOPLE = 100_000

@@ -12,9 +12,9 @@ from geoloc.places.geocoder.indexing.lexicon import Lexicon, key_phrases
 from geoloc.places.geocoder.indexing.senses import Origin
 from geoloc.places.geocoder.indexing.trust import doubt_words, rank_rivals
 from geoloc.places.geocoder.indexing.variants import Variants
-from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
 from geoloc.places.geocoder.kinds import Form, Role
 from geoloc.places.geocoder.spelling import MAX_LETTERS, Cuts, Keys, split_words, word_keys
+from geoloc.places.sources import phrases, read_vocabulary
 from geoloc.places.store import Arrays
 from geoloc.progress import progress
 

@@ -7,8 +7,8 @@ import numpy as np
 import wordfreq
 
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.places.geocoder.indexing.vocabulary import read_vocabulary
 from geoloc.places.geocoder.spelling import Keys, extend_keys, split_words, word_keys
+from geoloc.places.sources import read_vocabulary
 
 _MIN_ZIPF = 2.2
 _TEXTS_AT_ONCE = 50_000

@@ -10,10 +10,10 @@ from geoloc.places import sources
 from geoloc.places.gazetteer import gazetteer
 from geoloc.places.geocoder.indexing.atlas import LARGE_TOWN_PEOPLE, Atlas
 from geoloc.places.geocoder.indexing.variants import Variants
-from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
 from geoloc.places.geocoder.kinds import QUALIFIER_ONLY, Form, Level
 from geoloc.places.geocoder.spelling import calling_word, flag_word, fold
 from geoloc.places.geometry import EARTH_RADIUS_MILES, unit_vectors
+from geoloc.places.sources import phrases, read_vocabulary
 
 # The support that naming a place gives to another inside it, in log10 units.
 SUPPORT = {Level.TOWN: 1.8, Level.COUNTY: 2.6, Level.REGION: 3.3, Level.COUNTRY: 2.4}
@@ -37,6 +37,7 @@ _NOTABLE_PEOPLE = 15_000
 _ROMANISED_PEOPLE = 50_000
 _BARE_COUNTY_WEIGHT = 3.3
 _MINOR_WEIGHT = 5.0
+_NEIGHBOURHOOD_WEIGHT = 4.4
 _MINOR_SUPPORT = 0.8
 # "The Bay" or "the D" is also an everyday phrase.
 _GENERIC_NICKNAME_WEIGHT = 5.6
@@ -210,10 +211,11 @@ def known_senses(atlas: Atlas, variants: Variants) -> Iterator[Sense]:
                 level = Level.COUNTY if kind == "metropolitan_areas" else Level(atlas.level[place])
                 for name in phrases(listed):
                     form = Form.CODE if kind.endswith("codes") else _form(name)
-                    yield from _of_kind(kind, Sense(name, place, weight, SUPPORT[level], form), variants)
+                    sense = Sense(name, place, weight, SUPPORT[level], form)
+                    yield from _of_kind(kind, sense, atlas.countries[atlas.country[place]]["phone"], variants)
 
 
-def _of_kind(kind: str, sense: Sense, variants: Variants) -> list[Sense]:
+def _of_kind(kind: str, sense: Sense, calling_code: str, variants: Variants) -> list[Sense]:
     name = sense.name
     if kind == "flags":
         return [sense._replace(name=flag_word(name), support=_FLAG_SUPPORT, form=Form.FLAG)]
@@ -221,9 +223,15 @@ def _of_kind(kind: str, sense: Sense, variants: Variants) -> list[Sense]:
         district = sense._replace(weight=_POSTCODE_AREA_WEIGHT, support=_POSTCODE_SUPPORT, form=Form.POSTCODE)
         return [district._replace(name=name + number) for number in _POSTCODE_DISTRICTS]
     if kind == "telephone_prefixes":
-        return [sense._replace(weight=_TELEPHONE_WEIGHT, support=0, form=Form.POSTCODE)]
-    if kind == "universities":
-        sense = sense._replace(form=Form.COLLEGE)
+        # A trunk prefix such as "021" is also written "+021", "+55 21" and "+55021".
+        dialled = [f"+{code}{n}" for code in (calling_code, f"{calling_code} ") for n in (name, name[1:])]
+        prefix = sense._replace(weight=_TELEPHONE_WEIGHT, support=0, form=Form.POSTCODE)
+        return [prefix, *(prefix._replace(name=n) for n in (f"+{name}", *dialled) if name[0] == "0")]
+    if kind == "neighbourhoods":
+        spellings = (name, *variants.respellings(name))
+        return [sense._replace(name=each, weight=_NEIGHBOURHOOD_WEIGHT, support=0) for each in spellings]
+    if kind in ("universities", "demonyms"):
+        sense = sense._replace(form=Form.AFFILIATION, support=0)
     if kind == "districts":
         sense = sense._replace(weight=_NICKNAME_WEIGHTS[0])
     if kind.startswith("qualifying"):

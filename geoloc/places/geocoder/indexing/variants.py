@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from geoloc.places.geocoder.indexing.vocabulary import phrases, read_vocabulary
 from geoloc.places.geocoder.spelling import fold
+from geoloc.places.sources import phrases, read_vocabulary
 
 _UMLAUTS = str.maketrans(
     {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ø": "oe", "å": "aa"}
@@ -49,6 +49,8 @@ class Variants:
             yield plain
         if " am " in name and (initialled := _RIVER.sub(r" a.\1.", name)) != name:
             yield initialled
+        if name.startswith("Mc"):
+            yield f"Mc {name[2:]}"
         words = _BREAK.split(name.lower().replace(".", ""))
         if len(words) > 1:
             for at, word in enumerate(words):
