@@ -16,7 +16,7 @@ from geoloc.features.descriptions import Descriptions, Distinct, Field, Guesses
 from geoloc.features.own_clues import towns_of_places
 from geoloc.features.words import WordCounter, WordCounts
 from geoloc.places.finder import FoundPlaces, Setting, find_places
-from geoloc.places.geocoder import Geocoder, location_places
+from geoloc.places.geocoder import Geocoder
 from geoloc.progress import progress
 from geoloc.schemas.corpus import KINDS_OF_PLACE, Corpus, PlaceKind
 from geoloc.study import evidence
@@ -180,7 +180,8 @@ def read_profiles(study: Study, corpus: Corpus) -> Descriptions:
 
     # Location strings are already geocoded, so only the doubtful ones are read again for their namesakes.
     doubtful = np.unique(location[corpus.profile_confidence < _SURE_CONFIDENCE])
-    namesakes = location_places([locations.texts[row] for row in doubtful])
+    strings = [locations.texts[row] for row in doubtful]
+    namesakes = _own_places(find_places(strings, Setting.CHECK_IN, together=False, namesakes=True))
     return replace(
         Descriptions.blank(len(corpus)),
         location=Field(

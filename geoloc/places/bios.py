@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from geoloc.places.gazetteer import gazetteer
 
 _MAX_CHARACTERS = 100
@@ -18,29 +20,7 @@ _LABELS = (
 _FIELD_NAME = re.compile(
     rf"\W*(?:{_LABELS}|home|hometown|place|region)\W*|\W*[{_PINS}🌍🌎🌏🗺]\W*", re.IGNORECASE
 )
-_LIVING = (
-    r"(?:based|living|lives?|located|residing|resides?) in|vivo en|viviendo en|moro em|morando em|vivo a|"
-    r"j['’]habite [àa]|bas[ée]e? [àa]|vit [àa]|"
-    r"(?:wohne|wohnt|lebe|lebt|wohnhaft) in|woont? in|tinggal di|живу в"
-)
-# A value runs to the end of its line, sentence or list item. The full stops of "St. Louis" and "D.C." stay.
-_VALUE = r"((?:[\w'’,/() \u0300-\u036f\u0900-\u0e7f-]|(?:(?<=\b\w)|(?<=\b[SFM]t))\.)+)"
-_MARKERS = (
-    re.compile(rf"[{_PINS}]\ufe0f?[ :]*(?:(?:{_LIVING}) )?{_VALUE}", re.IGNORECASE),
-    re.compile(rf"(?<!\w)(?:{_LABELS}) ?[:：] *{_VALUE}", re.IGNORECASE),
-    re.compile(rf"(?<!\w)(?:{_LIVING}) {_VALUE}", re.IGNORECASE),
-    re.compile(r"(?<![\w.'’-])((?:[A-Z]\w{1,20} ){0,2}[A-Z][\w.]{1,20})[- ]based\b(?! (?:on|in)\b)"),
-    re.compile(r"([一-鿿]{2,8})在住"),
-)
-# Before a marker, these make it about the past, a wish or other people.
-_NOT_NOW = re.compile(
-    r"\b(?:not|never|formerly|previously|once|to|was|were|who|people|those|"
-    r"women|children|families|refugees) $",
-    re.IGNORECASE,
-)
-_REST_OF_SENTENCE = re.compile(
-    r" (?:with|since|where|who|but|for|and (?=[a-z])|mit|seit|con|com|avec|depuis|- ).*"
-)
+_LABEL = re.compile(rf"(?<!\w)(?:{_LABELS}) ?[:：]", re.IGNORECASE)
 
 # A list item is surely a town from here up, if it is a large town or has its region.
 _SURE_CONFIDENCE, _LIKELY_CONFIDENCE = 0.94, 0.3
@@ -55,28 +35,22 @@ def stated_location(bio: str, fields: Sequence[tuple[str, str]] = ()) -> str | N
     for name, value in fields:
         if _FIELD_NAME.fullmatch(name[:_MAX_CHARACTERS]) and value.strip() and "://" not in value:
             return value.strip()[:_MAX_CHARACTERS].rstrip()
-    for marker in _MARKERS:
-        for found in marker.finditer(bio):
-            before = bio[max(found.start() - 20, 0) : found.start()]
-            value = _REST_OF_SENTENCE.sub("", found[1][:_MAX_CHARACTERS]).strip(" ,-/(")
-            if any(map(str.isalpha, value)) and not value.startswith("http") and not _NOT_NOW.search(before):
-                return value
-    return _listed_town(bio)
+    return _home_in(_LABEL.sub(_PINS[0], bio)) if bio else None
 
 
-def _listed_town(bio: str) -> str | None:
-    """The "NYC" of "she/her | NYC | cats", unless the bio names another place too."""
-    if not bio:
-        return None
+def _home_in(bio: str) -> str | None:
+    """The "Leeds, UK" of "based in Leeds, UK", or the "NYC" of "she/her | NYC | cats"."""
     from geoloc.places.finder import Cue, Setting, find_places
 
     found = find_places([bio], Setting.BIO, together=False)
-    found = found[found.confidence >= _LIKELY_CONFIDENCE]
-    if not len(found.text):
+    own = np.flatnonzero((found.confidence >= _LIKELY_CONFIDENCE) & ~found.is_qualifier).tolist()
+    homes = [at for at in own if found.cue[at] == Cue.LIVES]
+    if not homes and (len(own) != 1 or found.cue[own[0]] != Cue.LISTED):
         return None
-    town = found.town[0]
-    is_known = len(found.text) > 1 or gazetteer().population[town] >= _WELL_KNOWN_PEOPLE
-    is_sure = town >= 0 and is_known and found.confidence[0] >= _SURE_CONFIDENCE
-    is_only = found.cue[0] == Cue.LISTED and found.is_qualifier[1:].all()
-    item = bio[found.start[0] : found.stop[-1]]
-    return item if is_sure and is_only and not any(map(str.isdigit, item)) else None
+    first = last = (homes or own)[0]
+    while found.is_qualifier[last + 1 : last + 2].any():
+        last += 1
+    words, town = bio[found.start[first] : found.stop[last]], found.town[first]
+    is_known = town >= 0 and (last > first or gazetteer().population[town] >= _WELL_KNOWN_PEOPLE)
+    is_sure = is_known and found.confidence[first] >= _SURE_CONFIDENCE and not any(map(str.isdigit, words))
+    return words[:_MAX_CHARACTERS] if homes or is_sure else None

@@ -1,6 +1,5 @@
 """GeoNames' towns of 500 people and more, with their counties, regions and countries."""
 
-import math
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,9 +22,8 @@ SOURCES = (
     sources.AREAS,
     Path(__file__).with_name("gazetteer_build.py"),
 )
-# Below this many points, searching a band of latitude for each is quicker than importing SciPy for a tree.
-_FEW_POINTS = 2_000
-_BAND_DEGREES = (0.1, 1.0, 180.0)
+# Below this many points, trying every town for each is quicker than importing SciPy for a tree.
+_FEW_POINTS = 200
 
 
 class Gazetteer:
@@ -74,7 +72,7 @@ class Gazetteer:
         towns = np.full(known.shape, -1)
         points = points[known]
         if len(points) < _FEW_POINTS and "_tree" not in vars(self):
-            towns[known] = [self._nearest_in_band(point) for point in points]
+            towns[known] = [(self.vectors @ point).argmax() for point in points]
         else:
             tree, planted = self._tree
             towns[known] = planted[tree.query(points, workers=-1 if len(points) > 10_000 else 1)[1]]
@@ -114,21 +112,6 @@ class Gazetteer:
         if (distinct < 0).any():
             table = table.astype({"geonames_id": "Int64", "population": "Int64"})[distinct >= 0]
         return table.reindex(codes).reset_index(drop=True)
-
-    def _nearest_in_band(self, point: Floats) -> int:
-        order, lats = self._by_latitude
-        lat = math.degrees(math.asin(point[2]))
-        for degrees in _BAND_DEGREES:
-            start, stop = lats.searchsorted((lat - degrees, lat + degrees))
-            closeness = np.einsum("ij,j", self.vectors.take(order[start:stop], 0), point)
-            if start < stop and closeness[best := closeness.argmax()] >= math.cos(math.radians(degrees)):
-                break
-        return int(order[start + best])
-
-    @cached_property
-    def _by_latitude(self) -> tuple[Ints, Floats]:
-        order = np.argsort(self.lat, kind="stable")
-        return order, self.lat[order]
 
     @cached_property
     def _tree(self) -> tuple[Any, Ints]:

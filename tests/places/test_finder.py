@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from geoloc.places import finder
 from geoloc.places.finder import Cue, Setting, find_places
 from geoloc.places.gazetteer import gazetteer
-from geoloc.places.geocoder import location_places
 from geoloc.places.geocoder.kinds import Level
 
 
@@ -28,7 +27,7 @@ def named(texts, setting=Setting.POST, **options):
         ("Flying Virgin again, what a nice reading light", []),
         ("Snow in Paris, TX!", ["Paris=US.TX", "TX=US.TX"]),
         ("We met in Paris in June", ["Paris=FR.11"]),
-        ("Hurricane Florence is near Wilmington, N.C. now", ["Wilmington=US.NC", "N.C=US.NC"]),
+        ("Hurricane Florence is near Wilmington, N.C. now", ["Wilmington=US.NC", "N.C.=US.NC"]),
         ("A talk by Michael Jackson and Taylor Swift", []),
         ("Roads shut across Florida's coast", ["Florida=US.FL"]),
         ("Stuck in St. Louis &amp; tired", ["St. Louis=US.MO"]),
@@ -95,17 +94,12 @@ def test_cues_say_what_a_place_is_to_the_writer(text, setting, cues):
 
 
 def test_the_namesakes_of_a_name_share_its_confidence():
-    for found in (find_places(["in Portland"], namesakes=True), location_places(["Portland"])):
+    for found in (
+        find_places(["in Portland"], namesakes=True),
+        find_places(["Portland"], Setting.CHECK_IN, namesakes=True),
+    ):
         assert gazetteer().region_code.take(found.region).tolist()[:2] == ["OR", "ME"]
         assert 0.85 < found.confidence.sum() <= 1
-
-
-def test_a_location_string_gives_each_of_its_places_once():
-    found = location_places(["cats", "Born in Lagos, living in Leeds / Leeds", "Ohio"])
-    found = found[found.confidence > 0.5]
-    assert found.text.tolist() == [1, 1, 2]
-    assert gazetteer().name.take(found.town).tolist() == ["Lagos", "Leeds", None]
-    assert found.cue.tolist() == [Cue.FROM, Cue.LIVES, Cue.LIVES]
 
 
 def test_batches_and_threads_change_nothing(monkeypatch):

@@ -57,7 +57,7 @@ def test_few_points_and_many_get_the_same_towns(without_tree):
     places, rng = gazetteer(), np.random.default_rng(0)
     towns = rng.integers(len(places), size=3000)
     lat, lon = places.lat[towns] + rng.normal(0, 0.05, 3000), places.lon[towns] + rng.normal(0, 0.05, 3000)
-    assert (places.nearest(lat, lon)[:500] == without_tree.nearest(lat[:500], lon[:500])).all()
+    assert (places.nearest(lat, lon)[:150] == without_tree.nearest(lat[:150], lon[:150])).all()
 
 
 def test_counties_have_fips_codes_also_in_new_york_and_washington():

@@ -6,6 +6,7 @@ some namesakes and some words, and it picks again.
 """
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -15,9 +16,9 @@ from geoloc.arrays import Floats, starts_of
 from geoloc.kernels import across_cores
 from geoloc.places.finder.choice import choose
 from geoloc.places.finder.corpus import favour_of
+from geoloc.places.finder.found import Cue, FoundPlaces
 from geoloc.places.finder.spotting import SPOT, Setting, spot
 from geoloc.places.finder.words import Records
-from geoloc.places.geocoder.found import Cue, FoundPlaces
 from geoloc.places.geocoder.names import names
 from geoloc.places.prose_index import index
 
@@ -48,11 +49,11 @@ def find_places(
     def choices(most: int, favour: Floats) -> Records:
         return _run(choose, len(spots), spots, most, favour, senses, known.areas)
 
-    favour: Floats = np.zeros(len(known.place), np.float32)
+    favour = _no_favour()
     if together and len(spots):
         favour = favour_of(spots, choices(1, favour), known)
     if preferred is not None:
-        favour += preferred[known.place]
+        favour = favour + preferred[known.place].astype(np.float32)
     chosen = choices(_MAX_NAMESAKES if namesakes else 1, favour)
     named = spots[chosen["spot"]]
     text, start, stop = (named[field].astype(np.intp) for field in ("text", "start", "stop"))
@@ -72,6 +73,12 @@ def named_places(posts: Iterable[str], preferred: Floats | None = None) -> Found
     found = find_places(posts, preferred=preferred)
     found = found[found.confidence >= _LIKELY]
     return found[np.sort(np.unique(found.text << 32 | found.place, return_index=True)[1])]
+
+
+@cache
+def _no_favour() -> Floats:
+    """Making this would be half the time of reading one bio."""
+    return np.zeros(len(names().place), np.float32)
 
 
 def _spot(texts: Iterable[str], setting: Setting) -> Records:

@@ -6,8 +6,8 @@ import numpy as np
 
 from geoloc.arrays import Ints
 from geoloc.kernels import kernel
+from geoloc.places.finder.found import Cue
 from geoloc.places.finder.words import TERM, Case, Records, Tag, join, split
-from geoloc.places.geocoder.found import Cue
 from geoloc.places.geocoder.spelling import word_keys
 from geoloc.places.prose_index import HUNDREDTHS, Does, Letter
 
@@ -17,7 +17,7 @@ class Setting(IntEnum):
 
     POST = 0
     BIO = 1
-    CHECK_IN = 2
+    CHECK_IN = 2  # or a location string, which is as likely to hold a place
 
 
 class Use(IntEnum):
@@ -241,6 +241,8 @@ def _cue(terms: Records, at: int, setting: int) -> Cue:
         after & Does.LEFT and not after & _AROUND_PLACE & ~Does.PLACE_AFTER
     ):
         return Cue.FROM
-    if terms[first].gap == Letter.ARROW or after & Does.PRESENT or terms[last].is_pinned:
+    # An arrow is a move only from another place: "next trip ✈️ Rome" is none.
+    has_moved = terms[first].gap == Letter.ARROW and terms[first - 1].does & (Does.NAME | Does.QUALIFIES) > 0
+    if has_moved or after & Does.PRESENT or terms[last].is_pinned:
         return Cue.LIVES
     return Cue.LISTED if terms[first].gap > Letter.SPACE and terms[last].gap > Letter.SPACE else Cue.ABOUT

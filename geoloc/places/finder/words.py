@@ -152,8 +152,9 @@ def _read_word(codes: Ints, at: int, to_hump: bool, characters: Records, word: R
         ):
             break
         at += 1
-    word.key, word.stem, word.stop, word.has_digits = key, stem, stop, digits > 0
     word.has_apostrophe = letters > 1 and codes[stop - 2] in _APOSTROPHES
+    is_initials = letters > 1 and codes[stop] == _DOT and codes[stop - 2] == _DOT
+    word.key, word.stem, word.stop, word.has_digits = key, stem, stop + is_initials, digits > 0
     if capitals:
         word.case = Case.TITLE.value if small or letters == 1 else Case.UPPER.value
     else:

@@ -12,12 +12,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from geoloc.places.geocoder.engine import Geocoder
-from geoloc.places.geocoder.locations import location_places
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["Geocoder", "geocode_strings", "location_places"]
+__all__ = ["Geocoder", "geocode_strings"]
 
 
 def geocode_strings(texts: Sequence[str]) -> "pd.DataFrame":

@@ -142,7 +142,7 @@ def read_context(tokens: Tokens, found: Spans, names: Names) -> Mentions:
         is_cued=role_before & Role.CUE > 0,
         recency=_recencies(spans, tokens, role, is_flag),
         follows_prose=after_space & is_prose[start - 1],
-        ends_clause=~before_space | _starts_area(spans, top_sense, names, count)[stop],
+        ends_clause=~before_space,
         first_word=content[start],
         next_word=content[stop],
         marks_at_start=marks[start + 1],
@@ -276,11 +276,3 @@ def _doubts(spans: Spans, tokens: Tokens, is_prose: Bools, is_filler: Bools, is_
     among_fillers = DOUBT_AMONG_FILLERS * (_others(spans, is_filler, tokens.clause) > 0)
     beside_prose = _DOUBT_BESIDE_PROSE * (_others(spans, is_prose, tokens.text) > 0)
     return np.where(prose > 0, in_prose, among_fillers + beside_prose)
-
-
-def _starts_area(spans: Spans, top_sense: Ints, names: Names, count: int) -> Bools:
-    """For each word, whether a country or a postcode starts there, as after the "in" of "gary in usa"."""
-    starts = np.zeros(count + 1, bool)
-    is_country = names.level[names.place[top_sense]] == Level.COUNTRY
-    starts[spans.start[is_country | (names.form[top_sense] & Form.POSTCODE > 0)]] = True
-    return starts

@@ -38,12 +38,10 @@ class Leads:
     """
 
     reading: Ints
-    mention: Ints
     text: Ints
     place: Ints
     strength: Floats
     recency: Floats
-    chance_of_place: Floats
     confidence: Floats
     rival_lead: Ints
     rival_place: Ints
@@ -78,12 +76,10 @@ def find_leads(mentions: Mentions, readings: Readings, favour: Floats | None, na
     listed = (share >= _MIN_ALTERNATIVE_SHARE) & ~agrees
     return Leads(
         reading=leads,
-        mention=mention[leads],
         text=mentions.text[mention[leads]],
         place=place,
         strength=strength[mention[leads]],
         recency=_recencies(leads, readings, mentions),
-        chance_of_place=chance_of_place,
         confidence=np.minimum(confidence, _MAX_CONFIDENCE),
         rival_lead=lead[listed],
         rival_place=rival_place[listed],
@@ -138,7 +134,9 @@ def _share_listed(leads: Ints, readings: Readings, mentions: Mentions, names: Na
     is_open[readings.qualified[mentions.top_level[readings.qualifiers] < Level.COUNTRY]] = False
     form = readings.form[leads]
     is_open = is_open[leads] & (form & Form.POSTCODE == 0)
-    unlisted = np.select([form & Form.CODE > 0, form & Form.ALIAS > 0], [_UNLISTED_FOR_CODE, _UNLISTED_FOR_ALIAS])
+    unlisted = np.select(
+        [form & Form.CODE > 0, form & Form.ALIAS > 0], [_UNLISTED_FOR_CODE, _UNLISTED_FOR_ALIAS]
+    )
     unlisted += _UNLISTED_WEIGHT
     return np.asarray(1 / (1 + is_open * 10.0 ** (_UNLISTED_POWER * (unlisted - readings.weight[leads]))))
 

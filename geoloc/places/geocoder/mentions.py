@@ -10,9 +10,6 @@ from geoloc.places.geocoder.names import Names
 from geoloc.places.geocoder.repairs import repair
 from geoloc.places.geocoder.spelling import Gap, Keys, extend_keys, split_words, word_keys
 
-# In "FOLLOW ME", capitals say nothing about a word this common.
-_EVERYDAY_ZIPF = 5.3
-
 
 def running(flags: Bools) -> Ints:
     """Totals from which the count over any span is `running[stop] - running[start]`."""
@@ -83,16 +80,13 @@ def tokenise(texts: Sequence[str], names: Names) -> Tokens:
     typed, word = expand_ranges(first[words.spelling], count[words.spelling])
     spelling = words.spelling[typed]
     gap = np.where(word == first[spelling], words.gap[typed], Gap.SPACE)
-    clause = np.cumsum(gap > Gap.SPACE) - 1
-    is_upper = np.fromiter(map(str.isupper, words.spellings), bool)[spelling]
-    is_shouted = (np.bincount(clause, ~is_upper) == 0) & (np.bincount(clause) > 1)
     return Tokens(
         text=words.text[typed],
         gap=np.append(gap, Gap.START),
-        clause=clause,
+        clause=np.cumsum(gap > Gap.SPACE) - 1,
         key=keys[word],
         phrase=phrases[word],
-        is_capitals=is_upper & ~(is_shouted[clause] & (names.zipf[phrases[word]] > _EVERYDAY_ZIPF)),
+        is_capitals=np.fromiter(map(str.isupper, words.spellings), bool)[spelling],
         is_accented=words.is_accented[spelling],
         is_number=np.fromiter(map(str.isdecimal, words.spellings), bool)[spelling],
         floor=floor[spelling],

@@ -15,8 +15,7 @@ from geoloc.places.geocoder.kinds import QUALIFIER_ONLY, Form, Level
 from geoloc.places.geocoder.names import Names
 from geoloc.places.geocoder.qualifiers import find_agreements, is_outside_stated_area
 
-# All in log10 units, but for the share and the factor.
-_SHARE_OF_FURTHER_QUALIFIERS = 0.3
+# All in log10 units, but for the factor.
 # The most noise that a name has beside a decisive qualifier: "Hope, AR" is a town, however common the word.
 _DECIDED_NOISE = 4.5
 # All the doubt that is left to a qualified name, if an unexplained word comes straight before it.
@@ -67,10 +66,8 @@ def score_readings(mentions: Mentions, names: Names) -> Readings:
     def readings_where(chosen: Bools) -> Bools:
         return np.bincount(agreed.reading[chosen], minlength=len(place)) > 0
 
-    best = np.zeros(len(place))
-    np.maximum.at(best, agreed.reading, agreed.support)
-    further = np.bincount(agreed.reading, agreed.support, len(place)) - best
-    support = best + _SHARE_OF_FURTHER_QUALIFIERS * np.minimum(further, best)
+    support = np.zeros(len(place))
+    np.maximum.at(support, agreed.reading, agreed.support)
     support += _ACCENT_SUPPORT * (mentions.is_accented[mention] & (form & Form.ACCENTED > 0))
     coded = np.flatnonzero(mentions.may_be_region[mention])
     support[coded] += _ADDRESS_SUPPORT * (names.level[place[coded]] == Level.REGION)

@@ -21,7 +21,6 @@ _SPLIT_FLOOR = 4.3
 _SLIP_FLOOR = 5.4
 _SHORT_SLIP_FLOOR = 6.0
 _SHORT_LETTERS = 6
-_TWO_SLIP_LETTERS = 8
 
 
 class Repair(NamedTuple):
@@ -36,41 +35,18 @@ def repair(unknown: list[str], names: Names) -> dict[str, Repair]:
         return {}
     calm = [_STRETCHED.sub(r"\1", word) for word in words]
     cuts = Cuts(calm)
-    clean_cut, rough_cut = _cut_points(cuts, names)
-    meant = names.mendable[_slips(calm, cuts, names)].tolist()
+    cut_points, meant = _cut_points(cuts, names).tolist(), names.mendable[_slips(calm, cuts, names)].tolist()
     is_known = (names.find(word_keys(calm)) > 0).tolist()
-    repairs, rough = {}, {}
-    for word, letters, known, cut, other_cut, intended in zip(
-        words, calm, is_known, clean_cut.tolist(), rough_cut.tolist(), meant, strict=True
-    ):
+    repairs = {}
+    for word, letters, known, cut, intended in zip(words, calm, is_known, cut_points, meant, strict=True):
         if known:
             repairs[word] = Repair([letters], _SPLIT_FLOOR)
         elif cut:
             repairs[word] = Repair([letters[:cut], letters[cut:]], _SPLIT_FLOOR)
-        elif intended and _is_slip(letters, intended):
+        elif intended.startswith(letters[0]):
             floor = _SHORT_SLIP_FLOOR if len(word) <= _SHORT_LETTERS else _SLIP_FLOOR
             repairs[word] = Repair([intended], floor)
-        elif other_cut:
-            rough[word] = letters[:other_cut], letters[other_cut:]
-    # A piece may be two names in its turn.
-    pieces = [piece for pair in rough.values() for piece in pair]
-    further = repair(
-        [p for p, known in zip(pieces, names.find(word_keys(pieces)), strict=True) if not known], names
-    )
-    for word, pair in rough.items():
-        parts = [part for piece in pair for part in (further[piece].words if piece in further else [piece])]
-        repairs[word] = Repair(parts, _SPLIT_FLOOR)
     return repairs
-
-
-def _is_slip(typed: str, intended: str) -> bool:
-    """Whether words that match once each loses a letter are close enough. Short ones may differ once."""
-    if typed[0] != intended[0]:
-        return False
-    if len(typed) != len(intended) or len(typed) >= _TWO_SLIP_LETTERS:
-        return True
-    wrong = [at for at, letter in enumerate(typed) if letter != intended[at]]
-    return len(wrong) == 1 or (wrong[-1] - wrong[0] == 1 and sorted(typed) == sorted(intended))
 
 
 def _slips(words: list[str], cuts: Cuts, names: Names) -> Ints:
@@ -83,8 +59,8 @@ def _slips(words: list[str], cuts: Cuts, names: Names) -> Ints:
     return np.where(best < len(names.mendable), best, 0)
 
 
-def _cut_points(cuts: Cuts, names: Names) -> tuple[Ints, Ints]:
-    """Where each word parts into a name and a known word, and where into a name and anything, or 0."""
+def _cut_points(cuts: Cuts, names: Names) -> Ints:
+    """Where each word parts into a name and a known word, or 0."""
     positions = np.arange(MAX_LETTERS)
     row, at = np.nonzero((positions >= 2) & (positions <= cuts.length[:, None] - 2))
     left, right = names.find(cuts.before[row, at]), names.find(cuts.after[row, at])
@@ -104,8 +80,6 @@ def _cut_points(cuts: Cuts, names: Names) -> tuple[Ints, Ints]:
         | (left_word & right_name)
         | ((left_weight >= _NOTABLE_BEFORE_AREA) & (at >= 5) & right_area)
     )
-    rough = (left_name & (at >= 5) & (rest >= 7)) | (right_name & (rest >= 7) & (at >= 5))
-    points = np.zeros((2, len(cuts.length)), np.intp)
-    for point, chosen in zip(points, (clean, rough), strict=True):
-        np.maximum.at(point, row[chosen], at[chosen])
-    return points[0], points[1]
+    points = np.zeros(len(cuts.length), np.intp)
+    np.maximum.at(points, row[clean], at[clean])
+    return points
