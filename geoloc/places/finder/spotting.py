@@ -132,7 +132,7 @@ def _spot_names(
         is_in_series = was_likely and (tie == Tie.COMMA or is_linked or is_run_on)
         said, is_part = _neighbours(terms, at, is_in_series, is_headline, entries)
         context += said
-        cue = _cue(terms, at, setting)
+        cue = _cue(terms, at, setting, was_likely or previous == at - 1)
         if setting != Setting.POST:
             context += _AS_ITEM * (cue != Cue.ABOUT) + _IN_CHECK_IN * (setting == Setting.CHECK_IN)
 
@@ -214,7 +214,7 @@ def _neighbours(
 
 
 @kernel
-def _cue(terms: Records, at: int, setting: int) -> Cue:
+def _cue(terms: Records, at: int, setting: int, follows_place: bool) -> Cue:
     """What is said of the name at `at`, which may have a qualifier after it."""
     first, last = at, at + 1
     for _ in range(_MOST_MODIFIERS):
@@ -242,7 +242,6 @@ def _cue(terms: Records, at: int, setting: int) -> Cue:
     ):
         return Cue.FROM
     # An arrow is a move only from another place: "next trip ✈️ Rome" is none.
-    has_moved = terms[first].gap == Letter.ARROW and terms[first - 1].does & (Does.NAME | Does.QUALIFIES) > 0
-    if has_moved or after & Does.PRESENT or terms[last].is_pinned:
+    if (terms[first].gap == Letter.ARROW and follows_place) or after & Does.PRESENT or terms[last].is_pinned:
         return Cue.LIVES
     return Cue.LISTED if terms[first].gap > Letter.SPACE and terms[last].gap > Letter.SPACE else Cue.ABOUT

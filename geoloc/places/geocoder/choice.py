@@ -50,7 +50,7 @@ def choose(
 ) -> None:
     """Pick the best reading of each mention, then write the best mention of each text to `answers`."""
     leads = find_leads(mentions, readings, favour, names)
-    is_symbol = readings.form[leads.reading] & (Form.POSTCODE | Form.FLAG) > 0
+    is_symbol = readings.form[leads.reading] & (Form.POSTCODE | Form.FLAG | Form.AFFILIATION) > 0
     rank = (
         np.minimum(leads.strength, _CERTAIN)
         + _LEVEL_PREFERENCE[names.level[readings.place[leads.reading]]]
@@ -75,7 +75,7 @@ def choose(
 def _share_among_places(leads: Leads, answers: Answers, is_symbol: Bools, names: Names) -> Floats:
     """For each text, how often its answer is the one of its places in which the writer is."""
     chosen = answers.place[leads.text]
-    # A flag or an area code is a rival only where the text has nothing better: "408 / 909".
+    # A flag, an area code or a college is a rival only where the text has nothing better: "408 / 909".
     has_names = np.bincount(leads.text, ~is_symbol)[leads.text] > 0
     is_other = ~(is_symbol & has_names) & ~is_same_answer(leads.place, chosen, names)
     is_other &= ~surrounds(leads.place, chosen, names) & ~surrounds(chosen, leads.place, names)
