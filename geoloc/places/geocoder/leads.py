@@ -25,7 +25,7 @@ _SHARE_IF_DISTANT = 0.35
 _UNLISTED_WEIGHT = 2.6
 _UNLISTED_POWER = 0.7
 # An abbreviation has many more such rivals, and a name that few call the town has some more.
-_UNLISTED_FOR_CODE, _UNLISTED_FOR_ALIAS = 1.6, 0.8
+_UNLISTED_FOR_CODE, _UNLISTED_FOR_ALIAS = 1.6, 0.5
 
 
 @dataclass(frozen=True)
@@ -118,9 +118,9 @@ def _share_meant(leads: Ints, readings: Readings, mentions: Mentions) -> Floats:
     mention, form = readings.mention[leads], readings.form[leads]
     is_bare = ~np.isin(leads, readings.qualified, kind="table")
     is_loose = mentions.is_in_phrase[mention] & is_bare
-    # A mended word or a number among other words only suggests a town. So does a college or a demonym.
-    is_stray = (form & Form.POSTCODE > 0) & (mentions.doubt[mention] > DOUBT_AMONG_FILLERS)
-    is_hint = (is_bare & (is_stray | (mentions.floor[mention] > 0))) | (form & Form.AFFILIATION > 0)
+    # A college, a demonym or a number among other words only suggests a town.
+    is_stray = is_bare & (form & Form.POSTCODE > 0) & (mentions.doubt[mention] > DOUBT_AMONG_FILLERS)
+    is_hint = is_stray | (form & Form.AFFILIATION > 0)
     return np.select(
         [mentions.is_distant[mention], is_loose & (form & Form.HOMONYM > 0), is_loose | is_hint],
         [_SHARE_IF_DISTANT, _SHARE_OF_HOMONYM_IN_PHRASE, _SHARE_IN_PHRASE],
