@@ -284,7 +284,7 @@ def test_strings_get_their_places(topic):
 
 
 def test_a_string_that_only_suggests_a_town_is_not_a_clear_statement():
-    hints = ["Carioca 🇧🇷", "Ole Miss", "GR", "408/909", "713 | sleepy"]
+    hints = ["Carioca 🇧🇷", "Ole Miss", "BRS", "GR", "408/909", "713 | sleepy"]
     towns = geocode_strings(hints)
     assert (towns.kind == "city").all() and (towns.confidence < CLEAR_CONFIDENCE).all()
     clear = geocode_strings(["PDX", "LIT, AR", "the 515", "Scotsdale, AZ", "Chicago 312", "Rocinha, RJ"])

@@ -24,8 +24,8 @@ _SHARE_IF_DISTANT = 0.35
 # has. Its odds against them grow by this power of its people.
 _UNLISTED_WEIGHT = 2.6
 _UNLISTED_POWER = 0.7
-# An abbreviation has many more such rivals, and a name that few call the town has some more.
-_UNLISTED_FOR_CODE, _UNLISTED_FOR_ALIAS = 1.6, 0.5
+# An abbreviation has many more such rivals. The weight of an airport's code already allows for most of them.
+_UNLISTED_FOR_CODE, _UNLISTED_FOR_AIRPORT = 1.6, 0.7
 
 
 @dataclass(frozen=True)
@@ -134,9 +134,8 @@ def _share_listed(leads: Ints, readings: Readings, mentions: Mentions, names: Na
     is_open[readings.qualified[mentions.top_level[readings.qualifiers] < Level.COUNTRY]] = False
     form = readings.form[leads]
     is_open = is_open[leads] & (form & Form.POSTCODE == 0)
-    # An airport's code is an alias, and its weight already allows for being a code.
-    is_alias, is_code = form & Form.ALIAS > 0, form & Form.CODE > 0
-    unlisted = _UNLISTED_WEIGHT + np.where(is_alias, _UNLISTED_FOR_ALIAS, _UNLISTED_FOR_CODE * is_code)
+    for_code = np.where(form & Form.ALIAS > 0, _UNLISTED_FOR_AIRPORT, _UNLISTED_FOR_CODE)
+    unlisted = _UNLISTED_WEIGHT + for_code * (form & Form.CODE > 0)
     return np.asarray(1 / (1 + is_open * 10.0 ** (_UNLISTED_POWER * (unlisted - readings.weight[leads]))))
 
 
