@@ -1,8 +1,9 @@
 import gc
 import os
+import secrets
 import signal
 import sqlite3
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +45,32 @@ def no_waiting_for_the_disk():
         patch.setattr(sqlite3, "connect", unsynced)
         patch.setattr(os, "fsync", lambda descriptor: None)
         patch.setattr(frontier, "_LOCK", frontier._LOCK.replace("FULL", "OFF"))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blank_study():
+    """The first new study goes through every migration. The others are copies of it, with their own salt."""
+    from geoloc.study import migrations
+
+    migrate = migrations.migrate
+
+    def copy_or_migrate(connection):
+        if connection.execute("PRAGMA user_version").fetchone()[0]:
+            migrate(connection)
+        elif blank.execute("PRAGMA user_version").fetchone()[0]:
+            blank.backup(connection)
+            new_salt = "UPDATE settings SET value = json_quote(?) WHERE name IN ('salt', 'name_salt')"
+            connection.execute(new_salt, [secrets.token_hex(16)])
+        else:
+            migrate(connection)
+            connection.backup(blank)
+
+    with (
+        closing(sqlite3.connect("", check_same_thread=False)) as blank,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setattr(migrations, "migrate", copy_or_migrate)
         yield
 
 

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from geoloc.api.estimated import ensure_estimates
-from geoloc.api.opening import open_study
+from geoloc.api.opening import ensure_places, open_study
 from geoloc.asking import prompt
 from geoloc.asking.questions import questions, shown, where_others_live
 from geoloc.crawler.chat import Chat
 from geoloc.crawler.options import address, check_least
 from geoloc.crawler.settings import Patience
 from geoloc.errors import ServiceError, UsageError
-from geoloc.study import file, guesses
+from geoloc.study import guesses
 from geoloc.study.authors import POSTS_SHOWN, authors, profile_handles, writings
 from geoloc.study.guesses import Question
 
@@ -77,16 +77,16 @@ def ask(
         answer = prompt.read_answer(words) if words else None
         place = answer.place.strip() if answer else ""
         answers["placed" if place else "no clue" if answer else "broken" if words else "refused"] += 1
-        with file.open_study(db, write=True) as study:
-            guesses.save_answer(study, model, question, place, answer.confidence if answer else None)
+        guesses.save_answer(study, model, question, place, answer.confidence if answer else None)
         if answers.total() == answers["broken"] + answers["refused"] >= _USELESS_ANSWERS:
             raise ServiceError(
                 f"The first {answers.total()} answers of {model} were refusals or not in the form asked for, "
                 f"such as {json.dumps(words)[:100]}: try another model."
             )
 
-    retries = chat.ask((build, partial(keep, each)) for build, each in zip(builders, asked, strict=True))
     with open_study(db, write=True) as study:
+        retries = chat.ask((build, partial(keep, each)) for build, each in zip(builders, asked, strict=True))
+        ensure_places(study)
         study.record_run("ask", {"requests": len(asked)})
     return pd.DataFrame([summary | {"answers": dict(answers), "retries": retries}])
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import fields
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -156,14 +157,18 @@ class Study:
     def record_run(
         self, command: str, parameters: Mapping[str, Any], seed: int | None = None, inputs: Sequence[Any] = ()
     ) -> None:
-        versions = {"python": platform.python_version(), "sqlite": sqlite3.sqlite_version}
-        versions |= {library: version(library) for library in _LIBRARIES}
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         with self.transaction():
             self.connection.execute(
                 "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                (now, command, _json(parameters), seed, _json(versions), _json(inputs)),
+                (now, command, _json(parameters), seed, _json(_versions()), _json(inputs)),
             )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {library: version(library) for library in _LIBRARIES}
+    return {"python": platform.python_version(), "sqlite": sqlite3.sqlite_version, **libraries}
 
 
 def _json(value: Any) -> str:
