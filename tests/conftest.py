@@ -5,12 +5,14 @@ import signal
 import sqlite3
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import geoloc
+from geoloc import parallel
 from geoloc.cli import main
 from geoloc.crawler.state import frontier
 
@@ -72,6 +74,13 @@ def one_blank_study():
     ):
         patch.setattr(migrations, "migrate", copy_or_migrate)
         yield
+
+
+@pytest.fixture(autouse=True)
+def one_process_by_default(monkeypatch):
+    """A worker takes seconds to start, so only the tests that ask for `workers` get any."""
+    import_module("geoloc.kernels")  # Its threads keep every core.
+    monkeypatch.setattr(parallel, "CORES", 1)
 
 
 @pytest.fixture(scope="session")

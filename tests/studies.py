@@ -11,4 +11,5 @@ def query(db, sql):
 
 def add_result(study):
     """Something for a later load to clear."""
-    study.connection.execute("REPLACE INTO results VALUES ('scores', '1')")
+    with study.transaction():
+        study.connection.execute("REPLACE INTO results VALUES ('scores', '1')")
