@@ -11,7 +11,6 @@ from geoloc.progress import progress
 from geoloc.schemas.scores import PREDICTIONS
 from geoloc.study.columns import (
     AMONG,
-    array_chunks,
     as_list,
     column_chunks,
     integers,
@@ -55,31 +54,33 @@ def read_posts(
     with progress("Reading posts", _last_row(study), "posts") as advance:
         for joined in joined_chunks(study.connection, "post_facts", *columns.values(), where="user NOT NULL"):
             read = dict(zip(columns, map(integers, joined), strict=True))
-            has_terms = _has_terms(study, topics, read["row"]) if topics else None
-            yield PostChunk(read["user"], read.get("post"), read.get("time"), has_terms)
+            yield _chunk(study, topics, read)
             advance(len(read["user"]))
 
 
 def read_geotagged_posts(study: Study, topics: Sequence[Terms] = ()) -> Iterator[PostChunk]:
-    cursor = study.connection.execute(f"SELECT row, user, post, {_TIME} AS time, lat, lon FROM geotag_rows")
-    for posts in array_chunks(cursor, "i8,i8,i8,i8,f8,f8"):
-        if len(posts):
-            has_terms = _has_terms(study, topics, posts["row"]) if topics else None
-            yield PostChunk(
-                posts["user"], posts["post"], posts["time"], has_terms, posts["lat"], posts["lon"]
-            )
+    return _read_with(study, topics, "lat, lon FROM geotag_rows", "f8,f8")
 
 
 def read_mentions(study: Study, topics: Sequence[Terms] = ()) -> Iterator[PostChunk]:
-    query = f"""SELECT row, user, post, {_TIME} AS time, m.place
-        FROM mention_rows AS m JOIN post_facts USING (row) WHERE user NOT NULL AND row >= ? AND row < ?"""
+    return _read_with(study, topics, "m.place FROM mention_rows AS m JOIN post_facts USING (row)", "i8")
+
+
+def _read_with(study: Study, topics: Sequence[Terms], more: str, types: str) -> Iterator[PostChunk]:
+    """`more` is further columns and their tables. All the rows of one post come together."""
+    query = f"SELECT row, user, post, {_TIME} AS time, {more} WHERE user NOT NULL AND row >= ? AND row < ?"
     for first in range(0, _last_row(study) + 1, _ROWS_A_STRETCH):
-        posts = read_array(
-            study.connection.execute(query, (first, first + _ROWS_A_STRETCH)), "i8,i8,i8,i8,i8"
-        )
-        if len(posts):
-            has_terms = _has_terms(study, topics, posts["row"]) if topics else None
-            yield PostChunk(posts["user"], posts["post"], posts["time"], has_terms, place=posts["place"])
+        cursor = study.connection.execute(query, (first, first + _ROWS_A_STRETCH))
+        if len(posts := read_array(cursor, f"i8,i8,i8,i8,{types}")):
+            yield _chunk(study, topics, {name: posts[name] for name in posts.dtype.names or ()})
+
+
+def _chunk(study: Study, topics: Sequence[Terms], columns: dict[str, np.ndarray]) -> PostChunk:
+    rows = columns.pop("row", np.empty(0, np.int64))
+    found = [
+        np.isin(rows, _with_term(study, terms, "row", int(rows.min()), int(rows.max()))) for terms in topics
+    ]
+    return PostChunk(has_terms=np.column_stack(found) if topics else None, **columns)
 
 
 def named_places(study: Study) -> np.ndarray:
@@ -132,11 +133,6 @@ def predictions_were_cleared(study: Study) -> bool:
 
 def _last_row(study: Study) -> int:
     return study.value("SELECT max(row) FROM post_facts") or 0
-
-
-def _has_terms(study: Study, topics: Sequence[Terms], rows: Ints) -> Bools:
-    first, last = int(rows.min()), int(rows.max())
-    return np.column_stack([np.isin(rows, _with_term(study, terms, "row", first, last)) for terms in topics])
 
 
 def _with_term(study: Study, terms: Terms, column: str, first: int, last: int) -> Ints:

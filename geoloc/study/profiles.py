@@ -7,6 +7,7 @@ Every post brings a copy of its author's profile, so most copies lose. They are 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, compress
 from typing import Any
 
@@ -28,7 +29,8 @@ from geoloc.study.facts import (
 )
 from geoloc.study.ids import NOBODY
 
-_COPIES_AT_A_TIME = 400_000
+_COPIES_COMPARED, _COPIES_STORED = 1_500_000, 400_000
+"""At a time. Only storing needs their texts in memory."""
 
 
 @dataclass
@@ -38,6 +40,8 @@ class _Part:
     row: int
     input: int
     copies: np.ndarray
+    texts: Sequence[list[Any]] = ()
+    """Read only for the copies that are kept."""
 
 
 def merge_profiles(connection: sqlite3.Connection) -> None:
@@ -46,13 +50,14 @@ def merge_profiles(connection: sqlite3.Connection) -> None:
     # Zeroing the losers' pages would cost as much as the merge, and an erasure rewrites the file anyway.
     (zeroing,) = connection.execute("PRAGMA secure_delete").fetchone()
     connection.execute("PRAGMA secure_delete = FAST")
-    for parts in _in_groups(_parts(connection, "NOT merged")):
+    for parts in _in_groups(_parts(connection, "NOT merged"), _COPIES_COMPARED):
         sizes = [len(part.copies) for part in parts]
         # A table may be replaced later, so its copies must not push out anybody else's.
         rivals = np.repeat([part.input if part.input in tables else 0 for part in parts], sizes)
         can_win = _contenders(np.concatenate([part.copies for part in parts]), rivals)
         masks = np.split(can_win, np.cumsum(sizes)[:-1])
-        _upsert(connection, [_keep_only(connection, *each) for each in zip(parts, masks, strict=True)])
+        for kept in _in_groups(map(partial(_keep_only, connection), parts, masks), _COPIES_STORED):
+            _upsert(connection, kept)
     connection.execute(f"PRAGMA secure_delete = {zeroing}")
 
 
@@ -98,12 +103,12 @@ def _parts(connection: sqlite3.Connection, where: str = "true") -> Iterator[_Par
         yield _Part(row, input_, np.frombuffer(blob, PROFILE_COPY))
 
 
-def _in_groups(parts: Iterator[_Part]) -> Iterator[list[_Part]]:
+def _in_groups(parts: Iterator[_Part], most: int) -> Iterator[list[_Part]]:
     group, size = [], 0
     for part in parts:
         group.append(part)
         size += len(part.copies)
-        if size >= _COPIES_AT_A_TIME:
+        if size >= most:
             yield group
             group, size = [], 0
     if group:
@@ -122,11 +127,7 @@ def _contenders(copies: np.ndarray, rivals: Ints) -> Bools:
     return wanted
 
 
-_Copies = tuple[_Part, list[list[Any]]]
-"""Some of a part's copies, and their texts."""
-
-
-def _selected(connection: sqlite3.Connection, part: _Part, mask: Bools) -> _Copies:
+def _selected(connection: sqlite3.Connection, part: _Part, mask: Bools) -> _Part:
     texts: list[list[Any]] = [[] for _ in PROFILE_TEXTS]
     if mask.any():
         (blob,) = connection.execute(
@@ -134,22 +135,22 @@ def _selected(connection: sqlite3.Connection, part: _Part, mask: Bools) -> _Copi
         ).fetchone()
         flags = mask.tolist()
         texts = [list(compress(column, flags)) for column in msgpack.decode(blob)]
-    return _Part(part.row, part.input, part.copies[mask]), texts
+    return _Part(part.row, part.input, part.copies[mask], texts)
 
 
-def _keep_only(connection: sqlite3.Connection, part: _Part, mask: Bools) -> _Copies:
-    kept, texts = _selected(connection, part, mask)
+def _keep_only(connection: sqlite3.Connection, part: _Part, mask: Bools) -> _Part:
+    kept = _selected(connection, part, mask)
     if mask.any():
         update = "UPDATE profile_facts SET merged = 1, copies = ?, texts = ? WHERE rowid = ?"
-        connection.execute(update, (kept.copies.tobytes(), msgpack.encode(texts), part.row))
+        connection.execute(update, (kept.copies.tobytes(), msgpack.encode(kept.texts), part.row))
     else:
         connection.execute("DELETE FROM profile_facts WHERE rowid = ?", (part.row,))
-    return kept, texts
+    return kept
 
 
-def _upsert(connection: sqlite3.Connection, selected: list[_Copies]) -> None:
-    copies = np.concatenate([part.copies for part, _ in selected])
-    inputs = np.repeat([part.input for part, _ in selected], [len(part.copies) for part, _ in selected])
+def _upsert(connection: sqlite3.Connection, parts: list[_Part]) -> None:
+    copies = np.concatenate([part.copies for part in parts])
+    inputs = np.repeat([part.input for part in parts], [len(part.copies) for part in parts])
     # In the table's own order, which makes it one pass.
     order = np.argsort(copies["user"])
     copies, inputs = copies[order], inputs[order]
@@ -166,7 +167,7 @@ def _upsert(connection: sqlite3.Connection, selected: list[_Copies]) -> None:
         if field in PROFILE_NUMBERS:
             columns[field] = copies[field]
         else:
-            values = np.fromiter(chain.from_iterable(texts[bit] for _, texts in selected), object, len(order))
+            values = np.fromiter(chain.from_iterable(part.texts[bit] for part in parts), object, len(order))
             columns[field] = np.where(stated, values[order], NULL)
             # Without a date, an empty cell may only mean that the table's maker never fetched it.
             ranks[field] = np.where(undated & (values[order] == ""), 0, ranks[field])

@@ -59,15 +59,12 @@ class _Reader:
 
     def __init__(self, batch: Batch, includes: x.Includes, seen_at: float) -> None:
         self._batch, self._includes, self.seen_at = batch, includes, seen_at
+        self._places = {place.id: place for place in includes.places}
         self.users: list[x.User] = []
         """The profiles that flattening put inside the posts."""
         self.involved: set[Id | None] = set()
         """Where filters leave posts out, the accounts in those that stay."""
         self.authors: dict[Id, Id | None] = {}
-
-    @cached_property
-    def _places(self) -> dict[str | None, x.Place]:
-        return {place.id: place for place in self._includes.places}
 
     @cached_property
     def _ids(self) -> dict[str | None, Id | None]:
