@@ -20,7 +20,15 @@ _LABELS = (
 _FIELD_NAME = re.compile(
     rf"\W*(?:{_LABELS}|home|hometown|place|region)\W*|\W*[{_PINS}🌍🌎🌏🗺]\W*", re.IGNORECASE
 )
-_LABEL = re.compile(rf"(?<!\w)(?:{_LABELS}) ?[:：]", re.IGNORECASE)
+# What follows a pin or a label is a field too. It runs to the end of its line, sentence or list item, but the
+# full stops of "St. Louis" and "D.C." stay.
+_MARKED = re.compile(
+    rf"(?:[{_PINS}]\ufe0f?[ :]*|(?<!\w)(?:{_LABELS}) ?[:：] *)(?!http)"
+    r"([^\W\d_](?:[\w'’,/() \u0300-\u036f\u0900-\u0e7f-]|(?:(?<=\b\w)|(?<=\b[SFM]t))\.)*)",
+    re.IGNORECASE,
+)
+# The ", IN" of "based in Peru, IN" is left for the geocoder to judge, which knows addresses better.
+_REST_OF_ADDRESS = re.compile(r"(?:(?:, ?| - )\w+(?: \w+)?(?! ?\w))?")
 
 # A list item is surely a town from here up, if it is a large town or has its region.
 _SURE_CONFIDENCE, _LIKELY_CONFIDENCE = 0.94, 0.3
@@ -28,14 +36,16 @@ _WELL_KNOWN_PEOPLE = 50_000
 
 
 def stated_location(bio: str, fields: Sequence[tuple[str, str]] = ()) -> str | None:
-    """A field named as a location, what follows a marker such as 📍, or a town that is an item of a list.
+    """A field named as a location, what follows 📍 or a label, or a home that the finder finds.
 
     A place that the bio merely mentions does not count. Both arguments are plain text.
     """
     for name, value in fields:
         if _FIELD_NAME.fullmatch(name[:_MAX_CHARACTERS]) and value.strip() and "://" not in value:
             return value.strip()[:_MAX_CHARACTERS].rstrip()
-    return _home_in(_LABEL.sub(_PINS[0], bio)) if bio else None
+    if marked := _MARKED.search(bio):
+        return marked[1][:_MAX_CHARACTERS].rstrip(" ,-/(")
+    return _home_in(bio) if bio else None
 
 
 def _home_in(bio: str) -> str | None:
@@ -50,7 +60,8 @@ def _home_in(bio: str) -> str | None:
     first = last = (homes or own)[0]
     while found.is_qualifier[last + 1 : last + 2].any():
         last += 1
-    words, town = bio[found.start[first] : found.stop[last]], found.town[first]
+    rest = _REST_OF_ADDRESS.match(bio, found.stop[last]) if homes else None
+    words, town = bio[found.start[first] : rest.end() if rest else found.stop[last]], found.town[first]
     is_known = town >= 0 and (last > first or gazetteer().population[town] >= _WELL_KNOWN_PEOPLE)
     is_sure = is_known and found.confidence[first] >= _SURE_CONFIDENCE and not any(map(str.isdigit, words))
     return words[:_MAX_CHARACTERS] if homes or is_sure else None

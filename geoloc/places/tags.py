@@ -41,7 +41,8 @@ def _tagged_towns(names: Sequence[str], countries: Sequence[str | None], lat: Fl
     spans = _whole_names(tokens, find_spans(tokens, index))
     span, sense = expand_ranges(index.first_sense[spans.phrase], index.count_senses(spans.phrase))
     is_town = (index.place[sense] < len(places)) & (index.weight[sense] > QUALIFIER_ONLY)
-    is_town &= index.form[sense] & (Form.CODE | Form.POSTCODE) == 0
+    # The centre of a suburb's tag is nearer to the truth than the town that stands in for it.
+    is_town &= index.form[sense] & (Form.CODE | Form.POSTCODE | Form.AFFILIATION | Form.NEARBY) == 0
     span, sense = span[is_town], sense[is_town]
     tag, town = tokens.text[spans.start[span]], index.place[sense]
 

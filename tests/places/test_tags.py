@@ -26,3 +26,7 @@ def test_a_tag_gives_the_town_of_its_name_near_its_centre():
 def test_tags_that_name_nothing():
     assert tagged_towns([], [], [], []).tolist() == []
     assert tagged_towns([""], [None], [1], [1]).tolist() == [-1]
+
+
+def test_a_suburb_that_a_town_only_stands_in_for_is_left_to_its_centre():
+    assert tagged_towns(["Piyungan, Indonesia"], ["ID"], [-7.84], [110.46]).tolist() == [-1]

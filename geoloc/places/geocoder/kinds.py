@@ -40,6 +40,7 @@ class Form(IntFlag):
     HOMONYM = 16
     ALIAS = 32  # what few call the town: a former name, say, or one in a foreign script
     AFFILIATION = 64  # a college, or a word for the town's people: a tie to it, and no name of it
+    NEARBY = 128  # a neighbourhood or suburb that the gazetteer lacks, for which the town stands in
 
 
 # The weight of a name that can qualify another but means nothing alone, such as the "MI" of "Monza (MI)".

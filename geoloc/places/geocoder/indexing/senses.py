@@ -228,8 +228,8 @@ def _of_kind(kind: str, sense: Sense, calling_code: str, variants: Variants) -> 
         prefix = sense._replace(weight=_TELEPHONE_WEIGHT, support=0, form=Form.POSTCODE)
         return [prefix, *(prefix._replace(name=n) for n in (f"+{name}", *dialled) if name[0] == "0")]
     if kind == "neighbourhoods":
-        spellings = (name, *variants.respellings(name))
-        return [sense._replace(name=each, weight=_NEIGHBOURHOOD_WEIGHT, support=0) for each in spellings]
+        sense = sense._replace(weight=_NEIGHBOURHOOD_WEIGHT, support=0, form=sense.form | Form.NEARBY)
+        return [sense._replace(name=each) for each in (name, *variants.respellings(name))]
     if kind in ("universities", "demonyms"):
         sense = sense._replace(form=Form.AFFILIATION, support=0)
     if kind == "districts":
