@@ -24,7 +24,10 @@ def table_lines(tables: list[dict[str, Any]]) -> Iterator[str]:
     alike: dict[tuple[str, str, str], list[str]] = {}
     for table in tables:
         columns = ", ".join(f"{field}={column}" for field, column in table["columns"].items())
-        alike.setdefault((table["kind"], table["layout"], columns), []).append(table["name"])
+        if unused := ", ".join(f"{column} ({what})" for column, what in table["passed_over"].items()):
+            columns += f". Not used: {unused}"
+        layout = table["layout"] + (f"; encoding: {table['encoding']}" if table["encoding"] else "")
+        alike.setdefault((table["kind"], layout, columns), []).append(table["name"])
     for (kind, layout, columns), names in alike.items():
         others = f" and {len(names) - 1:,} more" if names[1:] else ""
         yield f"{names[0]}{others}: {kind} (layout: {layout})"

@@ -7,7 +7,7 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -34,6 +34,14 @@ PROBLEM = -1
 """The number of a block that only says what is wrong with its member."""
 
 _ZIP_MARK = b"PK\x03\x04"
+_SAVING_IN_R = {
+    marks: f'is {what}, so save it as CSV in R: write.csv({reading}, "table.csv")'
+    for marks, what, reading in (
+        ((b"X\n\0\0\0",), "an R data file", 'readRDS("FILE")'),
+        ((b"RDX2\n", b"RDX3\n"), "an R workspace", 'get(load("FILE"))'),
+        ((b"$FL2", b"$FL3"), "an SPSS file", 'haven::read_sav("FILE")'),
+    )
+}
 _SLOW_COMPRESSION = ("bz2", "xz")
 _BYTES_THAT_SHOW_BINARY = 64
 _SPANS_LINES = re.compile(
@@ -65,6 +73,8 @@ class Block:
     problem: str | None = None
     refused: bool = False
     """The problem ends the input."""
+    encoding: str = ""
+    """That which its text was found to have, if not UTF-8."""
 
     @property
     def size(self) -> int:
@@ -118,6 +128,11 @@ def _blocks(stream: Stream, encoding: str | None, member: str, layers: int, shar
         yield from read_blocks(inflated(stream, compression), encoding, member, layers + 1, share=share)
     elif is_tar:
         yield from of_members(archives.tar_members(stream))
+    elif saving := next((line for mark, line in _SAVING_IN_R.items() if head.startswith(mark)), None):
+        yield Block(member, PROBLEM, problem=saving)
+    elif typed.STATA_MARK.match(head):
+        with _seekable(stream) as file:
+            yield from arrow_blocks(typed.stata_parts(file), member)
     elif head.startswith((_ZIP_MARK, typed.OLD_WORKBOOK_MARK, typed.PARQUET_MARK)):
         with _seekable(stream) as file:
             if head.startswith(typed.PARQUET_MARK):
@@ -127,7 +142,8 @@ def _blocks(stream: Stream, encoding: str | None, member: str, layers: int, shar
             else:
                 yield from of_members(archives.zip_members(file))
     else:
-        yield from _text_blocks(unwrapped(as_utf8(stream, encoding)), member)
+        text = as_utf8(stream, encoding)
+        yield from (replace(block, encoding=text.encoding) for block in _text_blocks(unwrapped(text), member))
 
 
 def _is_within(stream: Stream, size: int) -> bool:

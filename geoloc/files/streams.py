@@ -3,10 +3,11 @@
 import codecs
 import io
 import json
+import re
 import sys
 import tarfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal, cast
@@ -17,7 +18,6 @@ from xopen import xopen
 from geoloc.errors import InputError, Refusal, UsageError
 
 CHUNK_BYTES = 1 << 18
-ENCODING_ADVICE = "save it as UTF-8, or name its encoding, as in --encoding cp1252"
 
 Compression = Literal["gz", "bz2", "xz", "zst"]
 _MAGIC: dict[bytes, Compression] = {
@@ -28,6 +28,9 @@ _MAGIC: dict[bytes, Compression] = {
     b"\x50\x2a\x4d\x18": "zst",  # As pzstd starts it.
 }
 _GZIP_WINDOW_BITS = 31
+_BYTES_THAT_SHOW_ENCODING = 1 << 22
+_HALVED_EMOJI = re.compile(rb"\xed[\xa0-\xaf][\x80-\xbf]\xed[\xb0-\xbf][\x80-\xbf]")
+"""R writes each of an emoji's two surrogates as if it were a character."""
 
 
 class Stream(io.RawIOBase):
@@ -39,6 +42,8 @@ class Stream(io.RawIOBase):
         self._put_back: list[memoryview] = []
         self.file, self.position = file, 0
         self.damage: str | None = None
+        self.encoding = ""
+        """That from which these bytes were turned into UTF-8, if it had to be found out."""
 
     def readable(self) -> bool:
         return True
@@ -142,21 +147,48 @@ def check_encoding(encoding: str | None) -> str | None:
 
 
 def as_utf8(stream: Stream, encoding: str | None = None) -> Stream:
-    """The text in UTF-8. Without `encoding`, it is taken to be UTF-8, UTF-16 or UTF-32 already."""
+    """The text in UTF-8. Without `encoding`, its start shows which it has."""
     if stream.peek(3) == codecs.BOM_UTF8:
         return stream
     codec = check_encoding(encoding) or json.detect_encoding(stream.peek(4))
-    if codec.startswith("utf-8"):
+    if (
+        codec == "utf-8"
+        and not encoding
+        and mended_utf8(start := stream.peek(_BYTES_THAT_SHOW_ENCODING)) is None
+    ):
+        import chardet
+
+        codec = (
+            check_encoding(chardet.detect(start, prefer_superset=True, max_bytes=len(start))["encoding"])
+            or codec
+        )
+    if codec == "utf-8" and not encoding:
         return stream
 
     def chunks() -> Iterator[bytes]:
+        errors = "strict" if encoding and not codec.startswith("utf-8") else "replace"
         try:
-            for text in codecs.iterdecode(stream.chunks(), codec, "strict" if encoding else "replace"):
+            for text in codecs.iterdecode(stream.chunks(), codec, errors):
                 yield text.encode(errors="replace")
         except UnicodeError as error:
             raise Refusal(f"is not {encoding} text, which --encoding says that it is") from error
 
-    return Stream(chunks())
+    decoded = Stream(chunks())
+    decoded.encoding = "" if encoding else codec
+    return decoded
+
+
+def mended_utf8(data: bytes) -> str | None:
+    """None if it is in another encoding. In UTF-8, a few damaged characters stand among many sound ones."""
+    with suppress(UnicodeDecodeError):
+        return codecs.getincrementaldecoder("utf-8")().decode(data)  # It may end inside a character.
+    import ftfy.bad_codecs  # noqa: F401
+
+    text = _HALVED_EMOJI.sub(lambda halves: halves[0].decode("utf-8-variants").encode(), data).decode(
+        errors="replace"
+    )
+    foreign = [line for line in text.split("\n") if not line.isascii()]
+    return None if 2 * sum("\ufffd" in line for line in foreign) > len(foreign) else text
 
 
 def name_of(path: str | Path) -> str:

@@ -1,4 +1,4 @@
-"""Tables whose cells have types: workbooks, Parquet files and DataFrames.
+"""Tables whose cells have types: workbooks, Parquet and Stata files, and DataFrames.
 
 Arrow and pandas are imported where they are used, because a worker that reads JSON needs neither.
 """
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 PARQUET_MARK, OLD_WORKBOOK_MARK = b"PAR1", b"\xd0\xcf\x11\xe0"
+STATA_MARK = re.compile(rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\x00")
 BLOCK_ROWS = 50_000
 HEAD_ROWS = 200
 MAX_WORKBOOK_BYTES = 4 << 30
@@ -129,6 +130,13 @@ def parquet_parts(file: IO[bytes]) -> Parts:
         yield from _parts(tables())
     except (pa.ArrowException, OSError) as error:
         raise Refusal(f"is a damaged Parquet file ({error})") from error
+
+
+def stata_parts(file: IO[bytes]) -> Parts:
+    import pandas as pd
+
+    file.seek(0)
+    return frame_parts(pd.read_stata(file))
 
 
 def frame_parts(frame: "pd.DataFrame") -> Parts:

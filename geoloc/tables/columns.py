@@ -12,8 +12,10 @@ from typing import NamedTuple
 Names = Mapping[str, Sequence[str]]
 """For each field, the names that its column may have, with the best first."""
 
-_WHOSE = ("user_", "author_", "profile_", "account_", "")
+_WHOSE = ("user_", "author_", "profile_", "account_", "twitter_", "x_", "")
 _COLUMNS_LISTED = 200
+_LETTERS_THAT_MAY_BE_CHANCE = 4
+"""So short a hint must be a whole word: "lat" is also in "translated"."""
 
 
 class Wanted(NamedTuple):
@@ -30,6 +32,16 @@ class Wanted(NamedTuple):
 def key(name: str) -> str:
     """A column's name without its case, punctuation and bracketed unit."""
     return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", name[:200].casefold())
+
+
+def hint_in(name: str, group: str, field: str) -> float:
+    """The place in columns.toml of the first such word that a name has, or else infinity."""
+    words = re.findall(r"[^\W_\d]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold())
+    for at, hint in enumerate(plain_names(group).get(field, ())):
+        is_telling = len(hint) > _LETTERS_THAT_MAY_BE_CHANCE or not hint.isascii()
+        if hint in key(name) if is_telling else hint in words and (len(hint) > 1 or len(words) == 1):
+            return at
+    return float("inf")
 
 
 def keys_in(*names: Iterable[str]) -> frozenset[str]:

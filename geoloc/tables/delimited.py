@@ -5,8 +5,8 @@ Arrow parses text whose quotes are in order. What it cannot take is read row by 
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +17,15 @@ from geoloc.arrays import Ints
 from geoloc.errors import Refusal
 from geoloc.tables.chunk import MAX_LINES_WITHOUT_A_ROW, NO_ROWS, Chunk
 from geoloc.tables.header import COMMENT, SEPARATORS, Dialect, split
+from geoloc.tables.mending import mend
 from geoloc.tables.values import matches
 
 MAX_ROW_LINES = 500
 """Where quotes are out of order, one that is not closed within so many lines is taken to be never closed."""
 
 _BAD_ROWS_FOR_ARROW = 1000
+_ROWS_COMPARED = 200
+_LONGEST_MENDED = 10_000
 _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
 _LONE_RETURN = re.compile(rb"\r(?![\r\n])")
 _SPACED_NUMBERS = re.compile(r"[\d.-]+( +[\d.-]+)+ *")  # a row typed into a table of tabs
@@ -123,9 +126,9 @@ def _by_arrow(data: bytes, dialect: Dialect) -> Chunk | None:
     if not bad:
         return Chunk(cells, numbers, len(ends))
     texts = {int(numbers[at]): text.replace("\0", "\r") for at, text in bad.items()}
-    rest = _chunk(
-        ((at, _row_at(text.split("\n"), 0, dialect)[0], text) for at, text in texts.items()), dialect
-    )
+    lines = ((at, _row_at(text.split("\n"), 0, dialect)[0], text) for at, text in texts.items())
+    sound = zip(*(column.fill_null("").to_pylist() for column in cells[:_ROWS_COMPARED].columns), strict=True)
+    rest = _chunk(lines, dialect, sound)
     numbers = np.concatenate([np.delete(numbers, list(bad)), rest.numbers])
     cells = pa.concat_tables([cells, rest.cells]).take(np.argsort(numbers))
     return Chunk(cells, np.sort(numbers), len(ends), rest.faults)
@@ -145,20 +148,23 @@ def _lines(text: str, dialect: Dialect) -> Iterator[_Line]:
         at += length
 
 
-def _chunk(lines: Iterable[_Line], dialect: Dialect) -> Chunk:
-    """A row whose cells cannot be told apart stands whole in the first column."""
-    names, rows, faults, number = dialect.names, {}, {}, 0
+def _chunk(lines: Iterable[_Line], dialect: Dialect, others: Iterable[Sequence[str]] = ()) -> Chunk:
+    """`others` are some sound rows of the same table."""
+    width, rows, broken, number = len(dialect.names), {}, {}, 0
     for number, cells, text in lines:
-        fits = cells is not None and len(cells) >= len(names) and not "".join(cells[len(names) :]).strip()
+        fits = cells is not None and len(cells) >= width and not "".join(cells[width:]).strip()
         is_blank = cells is not None and not fits and (text.startswith("# ") or not "".join(cells).strip())
         if is_blank or text.startswith("```") or (not dialect.header and COMMENT.match(text)):
             continue
-        rows[number] = cells if cells and fits else [text, *[""] * len(names)]
-        if not fits:
-            too = "few" if cells and len(cells) < len(names) else "many"
-            faults[number] = (f"too {too} cells" if cells else "a quote is never closed", text)
-    columns = [pa.array([row[at] or None for row in rows.values()], pa.string()) for at in range(len(names))]
-    return Chunk(pa.table(columns, names), np.fromiter(rows, np.int64), number, faults)
+        if cells and fits:
+            rows[number] = cells
+        else:
+            broken[number] = cells, text
+    sound = [*others, *islice(rows.values(), _ROWS_COMPARED)] if broken else []
+    mended, faults = mend(broken, sound, width, dialect.separator)
+    numbers = sorted(rows := rows | mended)
+    columns = [pa.array([rows[line][at] or None for line in numbers], pa.string()) for at in range(width)]
+    return Chunk(pa.table(columns, dialect.names), np.array(numbers, np.int64), number, faults)
 
 
 def _row_at(lines: list[str], at: int, dialect: Dialect) -> tuple[list[str] | None, int]:
@@ -184,6 +190,11 @@ def _row_at(lines: list[str], at: int, dialect: Dialect) -> tuple[list[str] | No
             return row, taken
     if separator in ("\t", ""):  # often written with no quoting at all
         return line.split(separator or "\n"), 1
+    # Some writers put quotes round a text without doubling those inside it.
+    cell = rf'(?:^|{re.escape(separator)})(?:"(.*?)"|(?!")(.*?))(?={re.escape(separator)}|$)'
+    cells = [quoted or bare for quoted, bare in re.findall(cell, line)] if len(line) < _LONGEST_MENDED else []
+    if len(cells) == len(dialect.names):
+        return cells, 1
     return (None if line.count('"') % 2 else split(line, separator)), 1
 
 

@@ -3,7 +3,6 @@
 import codecs
 import io
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -32,7 +31,6 @@ Table: TypeAlias = str | Path | pd.DataFrame
 
 _SAMPLE_ROWS, _SAMPLE_RECORDS = 200, 1000
 _MAX_CELLS = 100_000_000
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class Head(NamedTuple):
@@ -88,16 +86,14 @@ def _sound(chunk: Chunk) -> pa.Table:
 
 
 def _utf8(data: bytes) -> bytes:
-    """In UTF-8, a few damaged characters stand among many sound ones. Other encodings give no sound ones."""
     data = data.removeprefix(codecs.BOM_UTF8)
     with suppress(pa.ArrowInvalid):
         offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
         pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data)).validate(full=True)
         return data
-    foreign = [line for line in data.decode(errors="surrogateescape").split("\n") if not line.isascii()]
-    if 2 * sum(bool(_UNDECODED.search(line)) for line in foreign) > len(foreign):
-        raise Refusal(f"is not UTF-8 text, so {streams.ENCODING_ADVICE}")
-    return data.decode(errors="replace").encode()
+    if (text := streams.mended_utf8(data)) is None:
+        raise Refusal("starts as UTF-8 and goes on otherwise, so name its encoding, as in --encoding cp1252")
+    return text.encode()
 
 
 def _read_records(lines: Iterable[bytes]) -> Chunk:
@@ -133,7 +129,18 @@ def _rows_in(line: bytes) -> list[Any]:
             value = list(map(msgspec.json.decode, values([line.decode()])))
         except UNREADABLE:
             return [None]
-    return value if isinstance(value, list) else (isinstance(value, dict) and rows_of_frame(value)) or [value]
+    if isinstance(value, dict) and isinstance(value.get("features"), list):  # GeoJSON
+        value = value["features"]
+    if isinstance(value, list):
+        return list(map(_flat_feature, value))
+    return (isinstance(value, dict) and rows_of_frame(value)) or [_flat_feature(value)]
+
+
+def _flat_feature(record: Any) -> Any:
+    match record:
+        case {"type": "Feature", "properties": dict(properties), "geometry": geometry}:
+            return properties | {"geometry": geometry}
+    return record
 
 
 def name_of(table: Table) -> str:

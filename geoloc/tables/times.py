@@ -25,10 +25,14 @@ _CLOCK = re.compile(
     r"(?:\s*(?:UTC|GMT)?\s*([-+])(\d\d?):?(\d\d)?\b|\s*((?-i:[A-Z]{1,4}))\b)?(?:\s*\(.*\))?",
     re.IGNORECASE,
 )
+_DOTTED_CLOCK = re.compile(r"(?<=\d\d )\d\d?(\.\d\d){1,2}$")
+"""As spreadsheets write it in Italy, Finland and Indonesia."""
 _ZONE_HOURS = {None: 0, "Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
 _ZONE_HOURS |= {"PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9, "KST": 9, "WIB": 7}
 """Names that stand for one zone only, unlike CST and IST."""
 _NUMBER = r"^\d+([.,]\d+)?([eE]\+?\d+)?$"
+_LONGEST, _MOST_WORDS = 80, 4
+"""As in "Sat Mar 14 2020 9:00 AM UTC"."""
 _SPREADSHEET_1970 = 25_569
 _YEAR_2100 = 4_102_444_800
 _WRITTEN_BY_PROGRAMS: tuple[Callable[[Text], pa.Array], ...] = (
@@ -53,6 +57,14 @@ def as_times(text: Text, day_first: bool = True) -> Floats:
     return np.floor(np.where((seconds >= 0) & (seconds <= _YEAR_2100), seconds, np.nan))
 
 
+def is_written_time(text: str) -> bool:
+    """As opposed to a number that may be one, and to a sentence with a date in it."""
+    has_few_words = (
+        len(text) < _LONGEST and len(re.findall(r"[^\W\d]+", text.partition("(")[0])) <= _MOST_WORDS
+    )
+    return has_few_words and any(_seconds(text, order) for order in (True, False))
+
+
 def day_comes_first(text: Text) -> bool | None:
     """None if no date shows it."""
     text = text.filter(matches(text, YEAR_LAST))
@@ -62,6 +74,7 @@ def day_comes_first(text: Text) -> bool | None:
 
 
 def _seconds(text: str, day_first: bool) -> float | None:
+    text = _DOTTED_CLOCK.sub(lambda clock: clock[0].replace(".", ":"), text)
     if not (clock := _CLOCK.search(text)):
         return _midnight(text, day_first)
     hour, minute, second, half, sign, hours_off, minutes_off, zone = clock.groups()
@@ -78,6 +91,8 @@ def _seconds(text: str, day_first: bool) -> float | None:
 @lru_cache(1 << 14)
 def _midnight(date: str, day_first: bool) -> float | None:
     parts = " ".join(_PART_OF_A_DATE.findall(date)) if len(date) < 50 else ""
+    if parts.count(" ") != 2:
+        return None
     order = "%d %m" if day_first else "%m %d"
     for format in (f"{order} %Y", f"{order} %y") if re.match(YEAR_LAST, date) else _DATES:
         with suppress(ValueError):

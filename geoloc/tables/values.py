@@ -24,7 +24,18 @@ from geoloc.files.typed import as_array, text_of
 Text: TypeAlias = pa.Array
 Cells: TypeAlias = pa.Array | pa.ChunkedArray | pd.Series | list[Any]
 
-_MISSING = ("na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "\\n", "-", "–", "—", ".", "?")
+MISSING = ("na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "\\n", "-", "–", "—", ".", "?")
+NOBODY = (
+    "redacted",
+    "[redacted]",
+    "[deleted]",
+    "[removed]",
+    "deleted user",
+    "anonymous",
+    "unknown",
+    "undefined",
+)
+"""What tools write in place of an author, in any letter case."""
 _MISSING_ID = ("NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N", "n/a", "None", "null")
 _SPREADSHEET_ERRORS = ("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
 # A spreadsheet saves TRUE and FALSE in its user's language.
@@ -36,11 +47,12 @@ _FLAGS = {**dict.fromkeys(_YES.split(), 1.0), **dict.fromkeys(_NO.split(), 0.0)}
 _FLOATING_ID = r"^(\d([.,]\d+[eE]\+?|[eE]\+)\d\d?|\d{16,}[.,]0+)$"
 # 12.0 is from a column of numbers with gaps; ="12" and '12 are how spreadsheets are told to keep text; and
 # b'ann' is a name that Python encoded before it wrote it.
-_WRAPPED_ID = r"""^(?:(-?\d+)\.0|="(.*)"|'(\d+|[-+=@].*)|b'(@?\w+)')$"""
+_WRAPPED_ID = r"""^(?:(-?\d+)\.0|=?"(.*)"|'(\d+|[-+=@].*)|b'(@?\w+)')$"""
 _AN_OBJECT = r"""(?s)^(\{\s*(["'].*)?\}|\[.*\])$"""
-_UNUSUAL_PROSE = "^b['\"]|<U\\+|[\u00a0\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
+_UNUSUAL_PROSE = "^b['\"]|<U\\+|\\\\u|[\u00a0\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
 """Text that was respelled, or that has a no-break space or a loose accent."""
 _R_ESCAPE = re.compile(r"<U\+(00(?:0[0-9A-F]|10)[0-9A-F]{4}|(?!D[89A-F])[0-9A-F]{4})>")
+_JSON_ESCAPES = re.compile(r"(\\u[0-9a-fA-F]{4})+")
 _THOUSANDS = r"^[1-9]\d{0,2}([,.' \x{a0}\x{202f}]\d{3})+$"
 _TYPED_NUMBER = re.compile(r"'?(\()?([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*°?\s*([-)SWNEKkM]?)")
 _UNITS = {"-": -1, ")": -1, "S": -1, "W": -1, "K": 1e3, "k": 1e3, "M": 1e6}
@@ -120,7 +132,7 @@ def mended(text: Text, pattern: str, mend: Callable[[str], str | None]) -> Text:
 def is_missing(cells: Cells) -> Bools:
     """Whether each cell is empty, or one of the marks that programs write for no value."""
     text = as_text(cells)
-    return ~is_given(text) | is_among(pc.ascii_lower(text), _MISSING)
+    return ~is_given(text) | is_among(pc.ascii_lower(text), MISSING)
 
 
 def as_prose(text: Text) -> Text:
@@ -130,10 +142,20 @@ def as_prose(text: Text) -> Text:
 
 def _prose(text: str) -> str:
     """Python writes text that was encoded as b'caf\\xc3\\xa9', and R on Windows writes caf<U+00E9>."""
+    if text.isascii():  # Whatever wrote JSON's escapes would have left no other accent.
+        text = _JSON_ESCAPES.sub(_unescaped, text)
     if text.startswith(("b'", 'b"')) and isinstance(encoded := parsed(text), bytes):
         text = encoded.decode(errors="replace")
     text = _R_ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    return bytes.fromhex(escapes[0].replace("\\u", "")).decode("utf-16-be", "replace").replace("\0", "")
+
+
+def naming_someone(text: Text) -> Text:
+    return without(text, is_among(pc.ascii_lower(text), NOBODY))
 
 
 def as_ids(text: Text, lines: Ints | None = None) -> Text:
@@ -152,7 +174,7 @@ def as_ids(text: Text, lines: Ints | None = None) -> Text:
     ids = mended(
         ids, r"[^\x00-\x7f]", lambda id_: unicodedata.normalize("NFKC" if id_.isdecimal() else "NFC", id_)
     )
-    ids = as_text(pc.replace_substring_regex(ids, _WRAPPED_ID, r"\1\2\3\4"))
+    ids = naming_someone(as_text(pc.replace_substring_regex(ids, _WRAPPED_ID, r"\1\2\3\4")))
     return without(ids, matches(ids, _AN_OBJECT) | is_among(ids, _MISSING_ID + _SPREADSHEET_ERRORS))
 
 
@@ -165,10 +187,10 @@ def _whole_id(text: str) -> str | None:
 
 
 def has_rounded_ids(text: Text) -> bool:
-    """Also where every digit is shown, but those after the fifteenth have become zeros."""
-    long = text.filter(matches(text, r"^\d{18,19}$")).unique()
+    """Also where every digit is shown, but the last ones have become zeros, as no chance would make them."""
+    long = text.filter(matches(text, r"^'?\d{18,19}$")).unique()
     lost_digits = mended(text, _FLOATING_ID, _whole_id).null_count > text.null_count
-    return lost_digits or (len(long) > 2 and bool(matches(long, "000$").all()))
+    return lost_digits or (len(long) > 2 and bool(matches(long, "0$" if len(long) > 8 else "00$").all()))
 
 
 def as_numbers(cells: Cells, *, whole: bool = False) -> Floats:

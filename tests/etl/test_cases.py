@@ -21,7 +21,7 @@ JSON_LAYOUTS = {
 """The other layouts are tables, and are tested with those."""
 CASES = [
     case | {"path": FIXTURES / folder / case["file"]}
-    for folder in ("dumps", "faults", "layouts")
+    for folder in ("dumps", "faults", "found", "layouts")
     for case in json.loads((FIXTURES / folder / "cases.json").read_text("utf-8"))
     if folder != "layouts" or case["file"] in JSON_LAYOUTS
 ]
@@ -36,7 +36,9 @@ def test_case(case, cli, tmp_path):
     db = tmp_path / "study.db"
     options = [*case.get("arguments", []), *case.get("option", "").split()]
     outcome = cli("etl", "--db", db, "--json", *options, case["path"])
-    may_refuse = case.get("may_refuse") and case["file"] not in JSON_LAYOUTS
+    may_refuse = (
+        case.get("may_refuse") and case["file"] not in JSON_LAYOUTS and case["path"].parent.name != "found"
+    )
     if case.get("refused") or (may_refuse and outcome.code):
         assert outcome.code == 1
         assert case.get("message", CAUSES.get(case["file"], case["file"])) in outcome.err

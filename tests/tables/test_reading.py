@@ -67,6 +67,51 @@ def test_backslashed_quotes(saved):
     assert read_table(saved('id,text\n1,"a \\"b\\", c"\n'))["text"].tolist() == ['a "b", c']
 
 
+@pytest.mark.parametrize(
+    ("broken", "cells"),
+    [
+        ("2,2020-01-02,rain", ["2", "2020-01-02", "rain", ""]),
+        ("2,2020-01-02,rain, then sun,Leeds", ["2", "2020-01-02", "rain, then sun", "Leeds"]),
+        (
+            '2,2020-01-02,"she said "no, thanks" and left",Leeds',
+            ["2", "2020-01-02", 'she said "no, thanks" and left', "Leeds"],
+        ),
+        ('2,2020-01-02,"a 5" nail",Leeds', ["2", "2020-01-02", 'a 5" nail', "Leeds"]),
+        ("2,2020-01-02,rain\nthen\nsun,Leeds", ["2", "2020-01-02", "rain\nthen\nsun", "Leeds"]),
+        ("2,2020-01-02,rain,sun,Leeds", None),
+        ("2,rain,Leeds", None),
+        ("2", None),
+    ],
+)
+def test_a_broken_row_is_mended_only_if_the_result_is_clear(saved, broken, cells):
+    path = saved(f"id,date,text,location\n1,2020-01-01,pie,Tulsa\n{broken}\n3,2020-01-03,tea,Recife\n")
+    if cells:
+        assert read_table(path).to_numpy().tolist()[1:] == [cells, ["3", "2020-01-03", "tea", "Recife"]]
+    else:
+        with pytest.raises(InputError, match="line 3: it cannot be read"):
+            read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "places"),
+    [
+        ("cp1252", "São Paulo|Köln|Besançon, Franche-Comté|Málaga, España"),
+        ("cp1251", "Москва, Россия|Нижний Новгород|Санкт-Петербург|живу в Самаре"),
+        ("cp932", "東京都渋谷区|大阪に住んでいます|北海道札幌市|かながわ"),
+        ("gb18030", "北京市海淀区|我住在上海|广东省深圳市|四川成都"),
+    ],
+)
+def test_other_encodings_need_no_option(saved, encoding, places):
+    rows = written([["id", "location"], *enumerate(places.split("|"))], ",")
+    assert read_table(saved(rows.encode(encoding)))["location"].tolist() == places.split("|")
+
+
+def test_a_named_encoding_is_believed(saved):
+    path = saved("id,location\n1,São Paulo\n".encode("cp1252"))
+    assert read_table(path, encoding="cp1251")["location"][0] == "Sгo Paulo"
+    assert read_table(path, encoding="utf-8")["location"][0] == "S\ufffdo Paulo"
+
+
 def test_parquet_keeps_long_ids_beside_gaps(tmp_path):
     pd.DataFrame({"id": pd.array([1300000000000000001, None], "Int64")}).to_parquet(tmp_path / "t")
     assert read_ids(tmp_path / "t") == ["1300000000000000001"]
@@ -121,8 +166,9 @@ def test_a_workbook_and_a_named_index(tmp_path):
         ("", "is empty"),
         ("id,place\n1,a\n", "no column location: its columns are 'id', 'place'"),
         ("location,location\na,b\n", "two columns named"),
-        ("id,location\n1,a\n2,b,c\n3,d\n", "line 3: it cannot be read: too many cells"),
-        ("id,location\n1,São\n".encode("latin-1"), "not UTF-8 text.*--encoding"),
+        ("id,location\nx,a\ny,b,c\nz,d\n", "line 3: it cannot be read: too many cells"),
+        (b"X\n\0\0\0\2", r"an R data file, .* write.csv\(readRDS"),
+        (b"$FL2@(#) SPSS DATA FILE", r"an SPSS file, .* write.csv\(haven::read_sav"),
         (gzip.compress(PLAIN.encode())[:-12], "is truncated"),
         (b"PK\x03\x04rest", "is truncated"),
         (b"PAR1 and no more", "damaged Parquet"),

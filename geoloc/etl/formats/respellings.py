@@ -18,8 +18,8 @@ from geoloc.records.decoding import decode_items, decode_keys, first_byte
 Fields = Mapping[str, Raw]
 Records = Sequence[bytes | Raw]
 
-_WRAPPERS = ("_mastopy_data", "_source", "_json", "doc")
-"""The keys under which Mastodon.py, Elasticsearch, tweepy and CouchDB keep a record."""
+_WRAPPERS = ("_mastopy_data", "_source", "_json", "doc", "json")
+"""The keys under which Mastodon.py, Elasticsearch, tweepy, CouchDB and Couchbase keep a record."""
 _INCLUDES = {"users", "tweets", "places", "media", "polls"}
 # Neither can match inside a JSON string, where the quotes would be escaped.
 _MONGO_NUMBER = re.compile(rb'\{\s*"\$number(?:Long|Int|Double)"\s*:\s*"(?:(-?\d[\d.eE+-]*)|[^"]*)"\s*\}')

@@ -1,109 +1,129 @@
-"""What to tell the user of a column that is missing, or that looks useful and was not used."""
+"""Options that supply what a table lacks, or put a column to use. Each is tried before it is given."""
 
-import re
-from collections.abc import Collection, Sequence
-from difflib import get_close_matches
+from msgspec.structs import replace
 
 from geoloc.errors import Refusal
-from geoloc.etl.tables.fields import POINT
+from geoloc.etl.tables.candidates import (
+    are_places,
+    candidates,
+    is_about_something_else,
+    is_hinted,
+    points,
+    with_regions,
+)
+from geoloc.etl.tables.choosing import choose
+from geoloc.etl.tables.fields import POINT, PUBLIC_FIELDS, Reading
 from geoloc.etl.tables.layouts import Column, Fields
 from geoloc.etl.tables.sample import Sample, option
-from geoloc.tables.columns import key, plain_names
+from geoloc.tables.contents import Content, content_of
+from geoloc.tables.header import Dialect
+from geoloc.tables.reading import Head
 
-_OF_SOMETHING_ELSE = {"retweet", "retweeted", "quoted", "quote", "reply", "id", "enabled", "url", "type"}
-_A_POINT = r"^\W*-?\d{1,3}\.\d{2,}\s*[,; ]\s*-?\d{1,3}\.\d{2,}\W*$"
-_LONGEST_NAME = 30
-_PROSE = r"(?s)(\pL\s+\pL.*){3}"
-"""Four words or more."""
-_PROFILE_FIELDS = ("location", "bio", "time_zone", "followers", "following", "protected")
+Way = dict[str, tuple[str, ...]]
+"""The columns to name for some fields."""
 
-
-def _words_in(name: str) -> set[str]:
-    return set(re.findall(r"[^\W_\d]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
-
-
-def _suggests(field: str, path: str) -> bool:
-    words, known = _words_in(path), set(plain_names("hints")[field])
-    return bool(words & (known - {"x", "y"})) or (len(words) == 1 and words <= known)
-
-
-def _likely(field: str, header: Sequence[str]) -> str | None:
-    header = [name for name in header if len(name) <= _LONGEST_NAME]
-    suggested = (name for word in plain_names("hints")[field] for name in header if word in _words_in(name))
-    return next(suggested, None) or next(iter(get_close_matches(field, header, 1)), None)
+_WORTH_HAVING = {
+    "text": ", if it is the posts' text",
+    "created_at": ", if it is when the posts were written",
+    "location": ", if it is where the author says that they live",
+    "bio": ", if it is the author's bio",
+    "handle": ", if it is the author's handle",
+    "protected": "",
+    "lat_lon": ", if it is where the posts were sent from",
+}
+_NEVER_A_NAME = (Content.IDS, Content.DECIMALS, Content.TIMES, Content.PERMALINKS)
+_WAYS_TRIED = 3
+"""For one field."""
 
 
-def _missing(kind: str, fields: Fields, needs_author: bool) -> list[str]:
-    needed = ["source_id", "target_id"] if kind == "edges" else ["user_id"] * needs_author
-    has_pair = bool(fields.keys() & {"lat_lon", "lon_lat"})
-    if fields.keys() & {"lat", "lon"} or (kind in ("homes", "checkins") and not has_pair):
-        needed += ["lat", "lon"]
-    if missing := [name for name in needed if name not in fields]:
-        return missing
-    if kind == "posts" and not fields.keys() & {"text", "box", *POINT}:
-        return ["text"]
-    is_bare = not fields.keys() & _PROFILE_FIELDS and fields.get("handle") in (None, fields.get("user_id"))
-    return ["location", "text"] if kind == "profiles" and is_bare else []
+def cure(head: Head, reading: Reading, lacking: str) -> str:
+    """What to do about a table that lacks this field."""
+    sample = Sample(head)
+    if sample.by_order or any(content_of(name) in _NEVER_A_NAME for name in sample.header):
+        return _cure_without_header(head, replace(reading, fields=()))
+    if not (way := _way(head, reading)):
+        return f"name it with --field {lacking}=COLUMN"
+    advice = f"try {_options(sample, way)}"
+    if way.get("user_id") == ():
+        return f"no column seems to tell the authors apart, so {advice} to count each row as a user"
+    if "user_id" in way:
+        return f"{advice} or, if no column names the authors, --field user_id= to count each row as a user"
+    return advice + ", or give it after --profiles if it has no posts" * (
+        "text" in way and not reading.option
+    )
 
 
-def require_fields(sample: Sample, kind: str, fields: Fields, named: Fields) -> None:
-    is_anonymous = named.get("user_id") == () and not fields.keys() & {"user_id", "name", "source_id"}
-    if is_anonymous:
-        sample.notes.append(
-            "Each row counts as a user of its own, so someone with several rows counts often."
-        )
-    if not (missing := _missing(kind, fields, needs_author=not is_anonymous and "name" not in fields)):
-        return
-    used = {each.column for name in fields for each in fields[name] if name not in ("post_id", "name")}
-    free = [name for name in sample.header if name not in used]
-    likely = [option(name, column) for name in missing if (column := _likely(name, free))]
-    hint = f"try {' '.join(likely)}" if likely else f"name it with --field {missing[0]}=COLUMN"
-    if "user_id" in missing and "text" in fields:
-        hint += " or, if no column says who wrote a post, --field user_id= to count each row as a user"
-    if any(name.isdecimal() and len(name) > 2 for name in sample.header):
-        hint = "if that is no header, give it after --posts and number its columns, as in --field text=6"
-    raise Refusal(f"has no column {' or '.join(missing)}: {sample.its_columns}; {hint}")
+def _cure_without_header(head: Head, reading: Reading) -> str:
+    numbers = [str(at + 1) for at in range(head.sample.num_columns)]
+    numbered = Head(Dialect(numbers), head.sample.rename_columns(numbers))
+    if not (way := _way(numbered, reading)):
+        return "if it has no header, give it after --posts and number its columns, as in --field text=6"
+    kind, _, fields, _ = choose(sample := Sample(numbered), _with(reading, way))
+    whole = {name: each[0] for name, each in fields.items() if name in PUBLIC_FIELDS and not each[0].pattern}
+    way |= {name: (column.column, *column.then) for name, column in whole.items()}
+    return f"it seems to have no header, so give it after --{kind} and try {_options(sample, way)}"
 
 
-def refuse_if_posts_are_likely(sample: Sample, fields: Fields) -> None:
-    """If a table were of posts, under a name for their text that is unknown, `id` would not be the user's."""
-    used = {each.column for given in fields.values() for each in given}
-    for path in (
-        sample.paths if any(key(each.column) in ("id", "idstr") for each in fields.get("user_id", ())) else ()
-    ):
-        may_be_text = "bio" not in fields or _suggests("text", path)
-        if path not in used and may_be_text and sample.share([Column(path)], _PROSE) > 0.5:
-            raise Refusal(
-                f"could hold posts or profiles: give {option('text', path)} if that column is the posts' "
-                "text, or else give the table after --profiles"
+def _way(head: Head, reading: Reading) -> Way | None:
+    """The further fields to name, so that nothing is lacking."""
+    try:
+        _, _, fields, lacking = choose(sample := Sample(head), reading)
+    except Refusal:
+        return None
+    if not lacking:
+        return {}
+    each_row: list[Way] = [{"user_id": ()}] if lacking[0] == "user_id" else []
+    for way in _ways(sample, lacking[0], fields) + each_row:
+        is_new = way.keys().isdisjoint(dict(reading.fields))
+        if is_new and (rest := _way(head, _with(reading, way))) is not None:
+            return way | rest
+    return None
+
+
+def _ways(sample: Sample, field: str, fields: Fields) -> list[Way]:
+    """To supply a field, from the likeliest."""
+    if field in POINT and not fields.keys() & POINT:
+        return [{name: (path,) for name, path in way.items()} for way in points(sample, fields)[:_WAYS_TRIED]]
+    found = list(map(Column, candidates(sample, field, fields)))
+    found = [with_regions(sample, each, fields) for each in found] if field == "location" else found
+    parts = {path for each in found for path in each.then}
+    return [{field: (each.column, *each.then)} for each in found if each.column not in parts][:_WAYS_TRIED]
+
+
+def _with(reading: Reading, way: Way) -> Reading:
+    return replace(reading, fields=(*reading.fields, *((name, "+".join(way[name])) for name in way)))
+
+
+def _options(sample: Sample, way: Way) -> str:
+    return " ".join(option(field, "+".join(map(sample.label, columns))) for field, columns in way.items())
+
+
+def unused_columns(sample: Sample, fields: Fields, wanted: set[str]) -> dict[str, str]:
+    """Each column that could give a `wanted` field which no column gives, with the way to use it."""
+    # A column whose inside was only guessed at is watched, in case it holds something else.
+    fields = {name: columns for name, columns in fields.items() if not sample.is_guessed(columns[0].column)}
+    wanted = wanted - fields.keys() - set(POINT if fields.keys() & POINT else ())
+    advice: dict[str, list[str]] = {}
+    for field in (name for name in _WORTH_HAVING if name in wanted):
+        for way in _ways(sample, field, fields):
+            advice.setdefault(next(iter(way.values()))[0], []).append(
+                _options(sample, way) + _WORTH_HAVING[field]
             )
+    # Where the values say too little, as in a column that is empty at first, only the name can be asked.
+    for path in (path for path in sample.free(fields) if path not in advice):
+        content = sample.content(Column(path))
+        is_silent = content == Content.NOTHING and not is_about_something_else(path, "empty")
+        for field in (name for name in ("protected", "lat", "lon", "lat_lon", "location") if name in wanted):
+            if (is_silent and is_hinted(field, path)) or (field, content) == ("lat_lon", Content.POINTS):
+                turned = f" or, if longitude comes first, {option('lon_lat', path)}"
+                condition = turned if field == "lat_lon" else _WORTH_HAVING.get(field, "")
+                advice.setdefault(path, [_options(sample, {field: (path,)}) + condition])
+    return {path: "; or with ".join(ways) for path, ways in advice.items()}
 
 
-def unused_columns(sample: Sample, fields: Fields, possible: Collection[str]) -> dict[str, str]:
-    """Each column that looks like a `possible` field which no column gives, with the way to use it."""
-
-    def is_guess(path: str) -> bool:
-        """A column whose inside was only guessed at is watched too, in case it holds something else."""
-        return path not in sample.paths and path.partition(".")[0] in sample.paths
-
-    given = {name for name, columns in fields.items() if not all(is_guess(each.column) for each in columns)}
-    wanted = set(possible) - given - set(POINT if given & set(POINT) else ())
-    used = {each.column for columns in fields.values() for each in columns}
-    if "home_town_confidence" in sample.paths:  # `locate` wrote these columns.
-        used |= {path for path in sample.paths if path.startswith("home_")}
-    advice = {}
-    for path in (
-        path for path in sample.paths if path not in used and not _words_in(path) & _OF_SOMETHING_ELSE
-    ):
-        looks = [name for name in ("protected", "lat", "lon", "lat_lon", "location") if _suggests(name, path)]
-        if "lat_lon" in wanted and sample.share([Column(path)], _A_POINT):
-            looks = ["lat_lon"]
-        if "text" in wanted and _suggests("text", path) and sample.share([Column(path)], _PROSE) > 0.5:
-            looks = ["text"]
-        if name := next((name for name in looks if name in wanted), None):
-            advice[path] = option(name, path)
-            if name == "location":
-                advice[path] += ", if it is where the author says that they live"
-            if name == "lat_lon":
-                advice[path] += f" or, if longitude comes first, {option('lon_lat', path)}"
-    return advice
+def passed_over(sample: Sample, fields: Fields, *, with_places: bool) -> dict[str, str]:
+    """The free columns of times, points or places, each with which it holds."""
+    contents = {path: sample.content(Column(path)) for path in sample.free(fields)}
+    found = {path: str(each) for path, each in contents.items() if each in (Content.TIMES, Content.POINTS)}
+    found |= {path: "places" for path in contents if with_places and are_places(sample, Column(path))}
+    return {sample.label(path): what for path, what in found.items()}

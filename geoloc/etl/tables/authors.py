@@ -1,32 +1,71 @@
-"""Which columns identify a post and its author. Their names say too little, so their values are asked too."""
+"""Which columns identify a post, its author, and the accounts that it points to."""
 
+from msgspec.structs import replace
+
+from geoloc.etl.tables.candidates import candidates, is_about_something_else, is_hinted
 from geoloc.etl.tables.layouts import Column, Fields
 from geoloc.etl.tables.sample import Sample
 from geoloc.tables.columns import key, keys_in, plain_names
+from geoloc.tables.contents import Content
 from geoloc.tables.values import has_rounded_ids
 
 _SHARE_THAT_SHOWS = 0.1
-"""Of names that hold a space, as no handle does; and of ids that different posts share, as no post's does."""
-_X_POST = r"^https?://(?:www\.|mobile\.)?(?:twitter|x)\.com/{handle}/status(?:es)?/{id}"
-_IN_AN_ADDRESS = {
-    "post_id": _X_POST.format(handle=r"[\w/]+?", id=r"(\d+)"),
-    "handle": _X_POST.format(handle=r"(\w{2,})", id=r"\d"),
+"""Of ids that different posts share, as no post's does."""
+_SITES = r"(?:(?:\b(?:twitter|x)\.com|^)/(?:#!/)?|bsky\.app/profile/|tiktok\.com/@)"
+_IN_A_PERMALINK = {
+    "post_id": r"(?:\b(?:twitter|x)\.com|^)/[\w/#!]+?/status(?:es)?/(\d+)",
+    "handle": _SITES + r"([\w.-]{2,})/(?:status|post|video)",
     "user_id": r"^at://(did:[^/]+)/app\.bsky\.feed\.post/",
 }
+_ANYONE = {"user", "twitter", "anyuser", "username", "web"}
+"""X leads to a post whichever handle its address has, and tools that lack the author's use one of these."""
+
+
+def permalinks(sample: Sample) -> list[str]:
+    """The columns of the posts' own web addresses."""
+    own = (Column(path) for path in sample.paths if not is_about_something_else(path, "permalink"))
+    return [
+        each.column for each in own if sample.content(each) == Content.PERMALINKS and sample.is_filled(each)
+    ]
+
+
+def in_permalink(sample: Sample, field: str) -> tuple[Column, ...]:
+    parts = (Column(path, _IN_A_PERMALINK[field]) for path in permalinks(sample))
+    found = (
+        each for each in parts if sample.is_filled(each) and set(sample.values(each).to_pylist()) - _ANYONE
+    )
+    return tuple(found)[:1]
+
+
+def addressees(sample: Sample, fields: Fields) -> Fields:
+    """The authors of the posts that others answer, repost or quote, where only their addresses are given."""
+    found = Fields()
+    for link, names in plain_names("addresses").items():
+        for path in (path for path in sample.free(fields) if key(path) in keys_in(names)):
+            for field, name in (("user_id", f"{link}_id"), ("handle", f"{link}_handle")):
+                column, is_empty = Column(path, _IN_A_PERMALINK[field]), not len(sample.values(Column(path)))
+                if not fields.get(name) and (
+                    in_permalink(sample, field) if is_empty else len(sample.values(column))
+                ):
+                    found[name] = (column,)
+    return found
 
 
 def post_id(sample: Sample, fields: Fields) -> tuple[Column, ...]:
     """A post needs no id, but a wrong one would merge it with others."""
-    given = fields.get("post_id", ())
-    if given and fields.get("text") and key(given[0].column) == "id" and _unrounded(sample, given):
-        pairs = zip(
-            *(sample.cells.read(fields[name][0]).to_pylist() for name in ("post_id", "text")), strict=True
-        )
-        posts = set(filter(all, pairs))
-        if len(posts) - len(dict(posts)) > _SHARE_THAT_SHOWS * len(posts):
+    given, text = fields.get("post_id", ()), fields.get("text")
+    if given and text and _unrounded(sample, given):
+        posts = sample.distinct(given[0], text[0])
+        if posts - sample.distinct(given[0]) > _SHARE_THAT_SHOWS * posts:
             sample.notes.append(f"Different posts have the same {given[0].column!r}, so it is not their id.")
             given = ()
-    found = _unrounded(sample, given) or _in_address(sample, "post_id")
+    found = _unrounded(sample, given)
+    if not found or sample.content(found[0]) in (
+        Content.NUMBERS,
+        Content.NOTHING,
+    ):  # It may only count the rows.
+        shown = tuple(map(Column, candidates(sample, "post_id", fields)))
+        found = in_permalink(sample, "post_id") or _unrounded(sample, shown)[:1] or found
     if given and not found:
         sample.notes.append(f"The ids in {given[0].column!r} were rounded, so its posts get no ids.")
     return found
@@ -37,41 +76,68 @@ def author(sample: Sample, fields: Fields, named: Fields, *, among_posts: bool, 
 
     Where the user `is_told` us by an option what the table holds, its column of users is believed.
     """
-    user_id, handle, name = (fields.get(field, ()) for field in ("user_id", "handle", "name"))
-    if "handle" not in named and _are_names(sample, handle):
-        handle, name = (), handle
-    loose = sample.unsure("author", fields) or named.get("user_id", ())
-    if _are_names(sample, loose) and not is_told:
+    if named.get("user_id") == ():
+        return {
+            "user_id": (),
+            "handle": _filled(sample, fields.get("handle", ())),
+            "name": named.get("name", ()),
+        }
+    user_id, handle, name = (
+        _filled(sample, fields.get(field, ())) for field in ("user_id", "handle", "name")
+    )
+    name = name or _filled(
+        sample, sample.find({"name": plain_names("author")["handle"]}, fields).get("name", ())
+    )
+    loose = _filled(sample, sample.unsure("author", fields)) or named.get("user_id", ())
+    if loose and sample.content(loose[0]) == Content.NAMES and not is_told:
         loose, name = (), loose
     if not (handle or "handle" in named):
-        are_handles = loose and not (sample.are_numbers(loose[0]) or _are_names(sample, loose))
-        handle = loose if are_handles else _in_address(sample, "handle") if among_posts else ()
-    if "user_id" not in fields:
-        user_id = (_in_address(sample, "user_id") or loose) if among_posts else loose or sample.unsure("id")
-    if user_id and not _unrounded(sample, user_id) and handle and not (is_told or "user_id" in named):
-        sample.notes.append(f"The ids in {user_id[0].column!r} were rounded, so handles serve as ids.")
-        user_id = ()
-    user_id = _unrounded(sample, user_id) or user_id or handle
-    if name and not user_id:
-        sample.notes.append(
-            f"Its only author is the display name in {name[0].column!r}. A hash of that is the user's id, so "
-            "namesakes merge and mentions reach nobody."
-        )
-    return {"user_id": user_id, "handle": handle, "name": () if user_id else name}
+        are_handles = loose and sample.content(loose[0]) == Content.HANDLES
+        handle = loose if are_handles else in_permalink(sample, "handle") if among_posts else ()
+    if not user_id and fields.get("user_id") != ():
+        user_id = (in_permalink(sample, "user_id") or loose) if among_posts else loose or sample.unsure("id")
+    if not (user_id or handle or "name" in named):
+        user_id = shown(sample, fields)
+        handle = user_id if user_id and sample.content(user_id[0]) == Content.HANDLES else ()
+    if user_id and (handle or name) and not (is_told or "user_id" in named):
+        fault = "" if _unrounded(sample, user_id) else "were rounded"
+        if 2 * sample.distinct(user_id[0]) < sample.distinct((handle or name)[0]):
+            fault = "do not tell its authors apart"
+        if fault and (handle or _unrounded(sample, user_id)):
+            sample.notes.append(f"The ids in {user_id[0].column!r} {fault}, so they are not used.")
+            user_id = ()
+    if user_id := _unrounded(sample, user_id) or user_id or handle:
+        return {"user_id": user_id, "handle": handle, "name": ()}
+    return {"user_id": (), "handle": (), "name": name and (_apart(sample, name[0], fields),)}
+
+
+def shown(sample: Sample, fields: Fields) -> tuple[Column, ...]:
+    """A column of accounts under a name that is not plain. Others would only be guesses."""
+    found = map(Column, candidates(sample, "user_id", fields))
+    sure = [each for each in found if sample.content(each) != Content.NUMBERS]
+    return tuple(
+        each for each in sure if is_hinted("user_id", each.column) or sample.share([each], "^@") == 1
+    )[:1]
+
+
+def _apart(sample: Sample, name: Column, fields: Fields) -> Column:
+    """A display name, with what tells namesakes apart: when the account was made, or else its profile."""
+    times = (path for path in sample.free(fields) if sample.content(Column(path)) == Content.TIMES)
+    made = [path for path in times if is_hinted("joined", path)]
+    profile = [fields[field][0].column for field in ("location", "bio") if fields.get(field)]
+    then = tuple(made[:1] or profile)
+    merged = f"namesakes with the same {' and '.join(map(repr, then))} merge" if then else "namesakes merge"
+    sample.notes.append(
+        f"Its only author is the display name in {name.column!r}. A hash of that is the user's id, so "
+        f"{merged} and mentions reach nobody."
+    )
+    return replace(name, then=name.then or then)
+
+
+def _filled(sample: Sample, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+    """None of them, if the first rows name nobody there."""
+    return columns if not sample.rows or any(len(sample.values(each)) for each in columns) else ()
 
 
 def _unrounded(sample: Sample, columns: tuple[Column, ...]) -> tuple[Column, ...]:
     return tuple(column for column in columns if not has_rounded_ids(sample.values(column)))
-
-
-def _are_names(sample: Sample, columns: tuple[Column, ...]) -> bool:
-    return sample.share(columns, r"\S\s+\S") > _SHARE_THAT_SHOWS
-
-
-def _in_address(sample: Sample, field: str) -> tuple[Column, ...]:
-    """Where the posts' web addresses hold this field."""
-    names, pattern = keys_in(plain_names("unsure")["address"]), _IN_AN_ADDRESS[field]
-    found = [
-        path for path in sample.paths if key(path) in names and sample.share([Column(path)], pattern) > 0.5
-    ]
-    return tuple(Column(path, pattern) for path in found[:1])

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from geoloc.etl.tables.layouts import Column, spelling
 from geoloc.files.json_text import parsed
-from geoloc.tables.values import Text, as_text, extracted, is_among, matches, without
+from geoloc.tables.values import Text, as_text, extracted, is_among, is_missing, matches, without
 
 AN_OBJECT = r"^(\{|\w+\(\w+=)"
 """In JSON's spelling, or as Python prints a dictionary or a class's instance."""
@@ -37,12 +37,13 @@ class Cells:
                 return name, steps[length:]
         return None
 
-    def read(self, column: Column) -> Text:
+    def read(self, column: Column, separator: str = " ") -> Text:
         text = self.at(column.column)
         if column.where:
             text = without(text, ~is_among(pc.utf8_lower(self.at(column.where)), [column.equals]))
         for more in column.then:
-            text = pc.coalesce(pc.binary_join_element_wise(text, self.at(more), " "), text)
+            text, rest = (without(each, is_missing(each)) for each in (text, self.at(more)))
+            text = pc.coalesce(pc.binary_join_element_wise(text, rest, separator), text, rest)
         return extracted(text, column.pattern) if column.pattern else text
 
     def at(self, path: str) -> Text:

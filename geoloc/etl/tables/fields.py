@@ -1,5 +1,6 @@
 """The fields of each kind of table, what the user said of a table, and what the user is told of it."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -53,7 +54,7 @@ class Reading(Struct, frozen=True):
         unsure = plain_names("unsure")
         ids = () if self.option == "edges" else (*unsure["author"], *unsure["id"])
         least, order = _ORDERS.get(self.option or "", (0, ()))
-        keys = keys_in(*names.values(), ids, (column for _, column in self.fields if column))
+        keys = keys_in(*names.values(), ids, (name for _, name in self.fields if re.search(r"[^\d+]", name)))
         return Wanted(keys, order[:least], order)
 
 
@@ -78,6 +79,10 @@ class Summary(NamedTuple):
     unused: dict[str, str]
     """Columns that look useful, each with the option that would use it."""
     notes: list[str]
+    passed_over: Mapping[str, str] = {}
+    """All unused columns of times, points or places, each with which it holds."""
+    encoding: str = ""
+    """That which it was found to have, if not UTF-8."""
 
     def joined(self, other: "Summary") -> "Summary":
         """With that of another block of the same table."""

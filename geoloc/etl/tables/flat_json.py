@@ -20,6 +20,11 @@ from geoloc.tables.columns import keys_in, plain_names
 
 _A_PAGE = re.compile(rb'\{\s*"(geoloc"\s*:|data"\s*:\s*\[\s*\{)')
 """A crawl's envelope, of whatever version, or a page of X's API: the commonest dumps, and slow to try."""
+_FEATURES = re.compile(
+    rb'^[^{]*\{[^{]*"(type"\s*:\s*"Feature(Collection)?"|features"\s*:\s*\[\s*\{\s*"(type|geometry))'
+)
+"""GeoJSON."""
+_BYTES_OF_A_START = 1000
 _RECORDS_TRIED = 20
 _BYTES_TRIED = 1 << 18
 
@@ -34,6 +39,8 @@ def is_table(block: Block, data: bytes, reading: Reading) -> bool:
     """JSON is judged by the block's first records."""
     if block.head or reading.option not in (None, "dump") or _A_PAGE.match(data):
         return bool(block.head) or reading.option not in (None, "dump")
+    if _FEATURES.search(data, 0, _BYTES_OF_A_START):
+        return True
     named = False
     with suppress(*UNREADABLE, Refusal):  # The last of them is likely to be cut.
         for line in islice(values([data[:_BYTES_TRIED].decode(errors="replace")]), _RECORDS_TRIED):

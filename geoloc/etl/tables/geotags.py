@@ -3,21 +3,20 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from geoloc.arrays import Bools, Floats
 from geoloc.errors import Refusal
 from geoloc.etl.facts import Columns
+from geoloc.etl.tables.candidates import near_towns
+from geoloc.etl.tables.fields import POINT
 from geoloc.etl.tables.layouts import PLAIN
 from geoloc.etl.tables.rows import Rows
-from geoloc.places.gazetteer import gazetteer
-from geoloc.places.geometry import miles_between
 from geoloc.records.geotags import TOWN_OR_FINER, place
-from geoloc.tables.values import as_pairs, is_among, is_given, matches, without
+from geoloc.tables.values import Text, as_pairs, is_among, is_given, matches, without
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE]-?\d+)?")
 _INHABITED_LATITUDES = (-60, 80)
-_POINTS_TRIED = 15
-_NEAR_A_TOWN_MILES = 10
 
 
 def points(rows: Rows, *, required: bool) -> tuple[Floats, Floats]:
@@ -25,12 +24,12 @@ def points(rows: Rows, *, required: bool) -> tuple[Floats, Floats]:
     for name, order in (("lon_lat", -1), ("lat_lon", 1)):
         if (wanted := matches(text := rows.read(name), r"\d") & np.isnan(lat)).any():
             lat[wanted], lon[wanted] = as_pairs(text.filter(wanted))[::order]
-            rows.reject(wanted & np.isnan(lat + lon), f"{name} is not a point")
+            rows.doubt(wanted & np.isnan(lat + lon), f"{name} is not a point")
     if not rows.plan.layout.marks:  # A tool does not mix them up.
         _refuse_if_swapped(rows, lat, lon)
-    rows.reject(np.isnan(lat) != np.isnan(lon), "only one coordinate")
+    rows.doubt(np.isnan(lat) != np.isnan(lon), "only one coordinate")
     outside, nowhere = (abs(lat) > 90) | (abs(lon) > 180), (lat == 0) & (lon == 0)
-    rows.reject(outside, "coordinates are out of range")
+    rows.doubt(outside, "coordinates are out of range")
     if required:
         rows.reject(np.isnan(lat), "no coordinates")
         rows.reject(nowhere, "(0, 0) is no place")
@@ -52,22 +51,13 @@ def _refuse_if_swapped(rows: Rows, lat: Floats, lon: Floats) -> None:
     # In Europe either order is a possible latitude, but Munich turned round is in the sea.
     doubtful = rows.plan.layout is not PLAIN and turned.sum() > 1 and not lost.any()
     if impossible or (
-        doubtful
-        and _near_towns(lat[turned], lon[turned]) < 0.4
-        and _near_towns(lon[turned], lat[turned]) > 0.9
+        doubtful and near_towns(lat[turned], lon[turned]) < 0.4 and near_towns(lon[turned], lat[turned]) > 0.9
     ):
         at = np.argmax(gained if impossible else turned)
         advice = "so put latitude first or name the columns rightly in a header"
         raise Refusal(
             f"latitude {lat[at]:g} and longitude {lon[at]:g} look swapped, {advice}", int(rows.lines[at])
         )
-
-
-def _near_towns(lat: Floats, lon: Floats) -> float:
-    """The share of some of the points."""
-    places, step = gazetteer(), max(1, len(lat) // _POINTS_TRIED)
-    towns = places.nearest(lat := lat[::step], lon := lon[::step])
-    return float(np.mean(miles_between(lat, lon, places.lat[towns], places.lon[towns]) < _NEAR_A_TOWN_MILES))
 
 
 def geotags(rows: Rows, is_repost: Bools) -> Columns:
@@ -78,10 +68,13 @@ def geotags(rows: Rows, is_repost: Bools) -> Columns:
     exact, boxed = ~np.isnan(lat), np.isnan(lat)
     nested = any(each.column.lower() == "coordinates.latitude" for each in rows.fields.get("lat", ()))
     if rows.plan.layout.points_may_be_places or nested:
-        # A point on a state's box says nothing. A place of no stated type is small if it has a town's name.
         exact &= ~is_given(names) & ~is_given(kinds)
+    elif not rows.plan.layout.fields.keys() & rows.fields.keys() & set(POINT):
+        exact &= ~_stands_for_its_place(names, kinds, lat, lon)
+    if (on_a_box := ~boxed & ~exact).any():
+        # A point on a state's box says nothing. A place of no stated type is small if it has a town's name.
         small = exact | is_among(kinds, TOWN_OR_FINER)
-        if (untyped := ~boxed & is_given(names) & ~is_given(kinds)).any():
+        if (untyped := on_a_box & ~is_given(kinds)).any():
             from geoloc.places.tags import tagged_towns
 
             described = (
@@ -101,6 +94,17 @@ def geotags(rows: Rows, is_repost: Bools) -> Columns:
     untagged = exact | np.isnan(lat)
     tags = {"place": without(names, untagged), "place_country": without(countries, untagged)}
     return {"lat": lat, "lon": lon, "exact": exact, **tags}
+
+
+def _stands_for_its_place(names: Text, kinds: Text, lat: Floats, lon: Floats) -> Bools:
+    """Some tools give each tagged post a point, which is the middle of the tag's box if it had none."""
+    tagged = is_given(names) | is_given(kinds)
+    if not tagged.any() or np.isnan(lat[tagged]).any():
+        return np.zeros(len(lat), bool)
+    tags = pd.DataFrame({"name": names.fill_null("").to_pandas(), "lat": lat, "lon": lon})
+    is_repeated, is_alone = tags.duplicated(keep=False), ~tags["name"].duplicated(keep=False)
+    is_large = is_given(kinds) & ~is_among(kinds, TOWN_OR_FINER)
+    return tagged & (is_repeated | (is_large & (is_alone | ~is_given(names)))).to_numpy()  # type: ignore[no-any-return]
 
 
 def _sides(box: str, by_axis: bool) -> tuple[float, float, float, float] | None:

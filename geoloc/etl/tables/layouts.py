@@ -21,7 +21,7 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True):
     equals: str = ""
     """Only rows count in which the column `where` has this value, in any letter case."""
     then: tuple[str, ...] = ()
-    """Columns whose text continues it, as a time continues a date."""
+    """Columns whose text continues it, as a time continues a date, and a state a town."""
 
 
 Fields = dict[str, tuple[Column, ...]]
@@ -41,14 +41,11 @@ class Layout(Struct, frozen=True, forbid_unknown_fields=True):
     """Why such a table is not read, unless an option says what it holds. It continues the table's name."""
     is_platform_json: bool = False
     """Its columns are the keys of a platform's own JSON, and as JSON it goes to that platform's reader."""
-    id_prefix: str = ""
     escaped: bool = True
     """Texts have X's `&amp;`, `&lt;` and `&gt;`."""
     escaped_line_breaks: bool = False
     points_may_be_places: bool = False
     """In a row with a place tag, the point may be just somewhere on that place's box."""
-    time_in_id: bool = False
-    """Times are in a zone that the table does not state, so a post of X gets the time that its id holds."""
 
 
 PLAIN = Layout("plain column names")

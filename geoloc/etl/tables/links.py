@@ -13,16 +13,15 @@ from geoloc.tables.values import Text, as_text, extracted, is_among, is_given, m
 
 _DOMAIN = r"(\w+(?:[.-]\w+)+)"
 """On Bluesky any domain is a handle."""
-_MANUAL_REPOST = r"^RT @\w+:"
+_MAYBE_ROUNDED = r"^\d{15,}00$"
+"""As JavaScript and spreadsheets leave a long id."""
 _NO_ACCOUNT = ("0", "0.0", "-1", "-1.0", "False", "FALSE", "false", "-", "N/A", "null", "[]")
 """What tools write where a post points to none."""
 
 
 def reposts(rows: Rows, text: Text) -> Bools:
-    """Which rows are reposts. Only where no column says whom a row reposts does "RT @name:" say so."""
-    if rows.fields.keys() & {"repost_of_id", "repost_of_handle"}:
-        return _is_marked(rows, "is_repost") | _names_someone(rows, "repost_of")
-    return _is_marked(rows, "is_repost") | matches(text, _MANUAL_REPOST)
+    """Which rows are reposts."""
+    return _is_marked(rows, "is_repost") | _names_someone(rows, "repost_of") | matches(text, r"^RT @\w")
 
 
 def _is_marked(rows: Rows, flag: str) -> Bools:
@@ -40,7 +39,8 @@ def _someone(accounts: Text) -> Text:
 def _account(rows: Rows, link: str) -> tuple[Text, Text]:
     """Its id and its handle. Where authors are not known by their ids, an id would reach nobody."""
     ids = _someone(rows.ids(f"{link}_id")) if rows.plan.knows_ids else rows.cells.empty
-    return ids, _someone(rows.handles(f"{link}_handle"))
+    handles = _someone(rows.handles(f"{link}_handle"))
+    return without(ids, is_given(handles) & matches(ids, _MAYBE_ROUNDED)), handles
 
 
 def _named_in(text: Text, pattern: str) -> tuple[Ints, Text]:

@@ -20,6 +20,7 @@ from geoloc.etl.tables.flat_json import is_table
 from geoloc.etl.tables.recognition import TablePlan, recognise
 from geoloc.etl.tables.rows import Rows
 from geoloc.etl.tables.storing import store
+from geoloc.etl.tables.x_ids import agree, times_in
 from geoloc.files.blocks import Block
 from geoloc.files.inputs import Input
 from geoloc.study.erased import NEVER
@@ -28,12 +29,10 @@ from geoloc.study.ledger import Tally
 from geoloc.tables.chunk import hashes_of
 from geoloc.tables.reading import TableBlock
 from geoloc.tables.times import DAY_SECONDS, YEAR_LAST, as_times, day_comes_first
-from geoloc.tables.values import Text, as_numbers, is_given, is_missing, mapped, matches, without
+from geoloc.tables.values import Text, is_given, is_missing, mapped, matches, naming_someone, without
 
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum):?\s*", re.IGNORECASE)
 _NOT_QUOTED = ("name", "text", "bio")
-# Above its 22 lowest bits, an id of X holds the milliseconds since this time.
-_X_EPOCH_MS, _X_ID_STEP = 1_288_834_974_657, 1 << 22
 
 
 class TableReader(TableBlock):
@@ -69,7 +68,8 @@ class TableReader(TableBlock):
         if "source_id" in rows.fields:
             return rows.ids("source_id", required=True)
         if "name" in rows.fields:
-            rows.reject(~is_given(names := rows.prose("name")), "no name")
+            rows.reject(~is_given(naming_someone(rows.cells.at(rows.fields["name"][0].column))), "no name")
+            names = rows.prose("name")
             return mapped(names, lambda name: f"name-{sha256((self._salt + name).encode()).hexdigest()[:16]}")
         if "user_id" not in rows.fields:
             return self._one_for_each_row(rows)
@@ -95,13 +95,12 @@ class TableReader(TableBlock):
         return without(pa.array(users, pa.string()), ~np.any([is_given(text) for text in said], axis=0))
 
     def times(self, rows: Rows, name: str) -> Floats:
-        ids = rows.ids("post_id") if name == "created_at" else rows.cells.empty
-        if rows.plan.layout.time_in_id and not np.isnan(in_ids := _time_in(ids)).any():
-            return in_ids
+        """A stated time gives way to that in the post's id, where it is the same one in another zone."""
+        in_ids = times_in(rows.ids("post_id") if name == "created_at" else rows.cells.empty)
         text, day_first = rows.read(name), None
         if (unclear := matches(text, YEAR_LAST)).any() and (day_first := day_comes_first(text)) is None:
-            agree = (abs(as_times(text, order) - _time_in(ids)) < 2 * DAY_SECONDS for order in (True, False))
-            by_ids = [order for order, near in zip((True, False), agree, strict=True) if near.mean() > 0.9]
+            near = (abs(as_times(text, order) - in_ids) < 2 * DAY_SECONDS for order in (True, False))
+            by_ids = [order for order, each in zip((True, False), near, strict=True) if each.mean() > 0.9]
             day_first = by_ids[0] if by_ids else self._day_first()
             if day_first is None:
                 raise Refusal(
@@ -110,7 +109,8 @@ class TableReader(TableBlock):
                     int(rows.lines[unclear][0]),
                 )
         stated = rows.parsed(name, partial(as_times, day_first=bool(day_first)), "a time")
-        return np.where(np.isnan(in_ids), stated, in_ids) if rows.plan.layout.time_in_id else stated
+        is_wanted = rows.plan.is_of_x and ("created_at", "") not in self._reading.fields
+        return np.where(agree(stated, in_ids) | (np.isnan(stated) & is_wanted), in_ids, stated)
 
     def _day_first(self) -> bool | None:
         if self._file is None:
@@ -160,18 +160,14 @@ class TableReader(TableBlock):
             for name, text in texts.items()
             if not (is_missing(text) | matches(text, AN_OBJECT)).all()
         }
-        return Summary(plan.layout.name, plan.kind, columns, unused, plan.notes)
+        return Summary(
+            plan.layout.name, plan.kind, columns, unused, plan.notes, plan.passed_over, self.block.encoding
+        )
 
 
 @lru_cache(4)
 def _plan(head: Block, reading: Reading) -> TablePlan:
     return recognise(TableReader(head, reading).head, reading)
-
-
-def _time_in(ids: Text) -> Floats:
-    """Of each id that could be a post's on X."""
-    numbers = as_numbers(without(ids, ~matches(ids, r"^\d{17,19}$")))
-    return np.floor((numbers // _X_ID_STEP + _X_EPOCH_MS) / 1000)
 
 
 def tables_in(source: Input, reading: Reading) -> Iterator[TableReader]:

@@ -29,29 +29,37 @@ class Rows:
         self.good = np.ones(len(lines), bool)
         self.reasons = np.full(len(lines), None, object)
         """Why each row was rejected."""
-        self.spared = ~self.good
-        """These are kept whatever else is found in them."""
 
     def reject(self, faulty: Bools, reason: str) -> None:
-        newly = faulty & self.good & ~self.spared
+        newly = faulty & self.good
         self.reasons[newly] = reason
         self.good &= ~newly
 
+    def doubt(self, faulty: Bools, reason: str) -> None:
+        """A post or a profile can do without the cell at fault. A home, a check-in or a tie cannot."""
+        if self.plan.kind not in ("posts", "profiles"):
+            self.reject(faulty, reason)
+        elif count := int((faulty & self.good).sum()):
+            self.batch.details[f"cells left out, as {reason}"] += count
+
     def read(self, name: str, convert: Callable[[Text], Text] = lambda text: text) -> Text:
         """In each row, the first value that a column of this field gives."""
-        texts = [convert(self.cells.read(column)) for column in self.fields.get(name, ())]
+        texts = [
+            convert(self.cells.read(column, ", " if name == "location" else " "))
+            for column in self.fields.get(name, ())
+        ]
         return reduce(pc.coalesce, texts) if texts else self.cells.empty
 
     def parsed(
         self, name: str, parse: Callable[[Text], Floats] = values.as_numbers, what: str = "a number"
     ) -> Floats:
-        """The values of a field that may have gaps, but nothing unreadable."""
+        """NaN where there is no value, or none that can be read."""
         numbers = np.full(len(self.lines), np.nan)
         for column in self.fields.get(name, ()):
             gaps = np.isnan(numbers)
             numbers[gaps] = parse(self.cells.read(column).filter(gaps))
         if name in self.fields and np.isnan(numbers).any():
-            self.reject(np.isnan(numbers) & ~is_missing(self.read(name)), f"{name} is not {what}")
+            self.doubt(np.isnan(numbers) & ~is_missing(self.read(name)), f"{name} is not {what}")
         return numbers
 
     def ids(self, name: str, *, required: bool = False) -> Text:
@@ -78,7 +86,7 @@ class Rows:
 
     def handles(self, name: str) -> Text:
         handles = values.mended(self.word(name), r"^b'\w+'$", lambda encoded: encoded[2:-1])
-        return pc.utf8_ltrim(handles, "'@")
+        return values.naming_someone(pc.utf8_ltrim(handles, "'@"))
 
     def codes(self, name: str) -> Text:
         """Such as a language's, however they were typed."""
@@ -96,8 +104,8 @@ class Rows:
 
     def counts(self, name: str) -> Floats:
         counts = self.parsed(name, lambda text: values.as_numbers(text, whole=True))
-        self.reject(counts < 0, f"{name} is negative")
-        return np.ceil(counts).clip(0, _MAX_COUNT)
+        self.doubt(counts < 0, f"{name} is negative")
+        return np.where(counts < 0, np.nan, np.ceil(counts).clip(0, _MAX_COUNT))
 
     def flags(self, name: str) -> Floats:
         """0 for a plain no, NaN for no value, and 1 for all else."""

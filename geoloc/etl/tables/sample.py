@@ -1,4 +1,7 @@
-"""A table's first rows, and finding fields in them: by the user's word, by a layout, or by plain names."""
+"""A table's first rows, and the columns that names point to: the user's, a layout's, or plain ones.
+
+Apart from the user's, a name counts only if the column's values do not contradict it.
+"""
 
 import shlex
 from collections.abc import Iterable, Sequence
@@ -12,14 +15,31 @@ from geoloc.etl.tables.cells import Cells
 from geoloc.etl.tables.fields import Reading
 from geoloc.etl.tables.layouts import Column, Fields, Layout
 from geoloc.tables.columns import Names, find, key, keys_in, listed, plain_names
+from geoloc.tables.contents import NUMERIC, WORDS, Content, usual_content
 from geoloc.tables.reading import Head
-from geoloc.tables.values import Text, as_numbers, is_missing, matches
+from geoloc.tables.times import as_times
+from geoloc.tables.values import Text, is_missing, matches, naming_someone
 
 _SELDOM_FILLED = {
     "coordinates": "latitude longitude lat lon lng coordinates",
     "place": "place_type type full_name bounding_box.coordinates",
 }
 """The first rows may not show what lies inside these columns."""
+_AN_ID = {Content.NUMBERS, Content.IDS, Content.HANDLES, Content.LINKS}
+_MAY_HOLD = {
+    "user_id": _AN_ID | {Content.NAMES, Content.DECIMALS},
+    "post_id": _AN_ID | {Content.PERMALINKS},
+    "handle": _AN_ID - {Content.LINKS},
+    "name": WORDS,
+    "text": WORDS,
+    "location": WORDS | NUMERIC | {Content.POINTS},
+    "bio": WORDS,
+    "lang": {Content.HANDLES, Content.FLAGS},  # Norwegian is "no".
+    "followers": NUMERIC,
+    "following": NUMERIC,
+}
+_LANGUAGE_CODE = r"^\pL{2,3}([-_]\w+)*\.?$"
+_MOST = 0.5
 
 
 class Sample:
@@ -27,54 +47,97 @@ class Sample:
         self.cells, self._written = Cells(head.sample), head.dialect.header
         self.header, self.paths = self.cells.header, self.cells.paths()
         """Plain names are looked for in `paths`: the columns, and the parts of those that hold objects."""
+        self.rows, self.by_order = len(head.sample), bool(head.dialect.by_order)
         self.notes: list[str] = []
         """For the user, on how the table is read."""
+        self.doubts: dict[str, str] = {}
+        """By field, why a column that is named like it does not give it."""
+        self._contents: dict[Column, Content] = {}
 
     def values(self, column: Column) -> Text:
         """Without the missing ones."""
-        text = self.cells.read(column)
+        text = naming_someone(self.cells.read(column))
         return text.filter(~is_missing(text))
+
+    def content(self, column: Column) -> Content:
+        if column not in self._contents:
+            self._contents[column] = usual_content(self.values(column).to_pylist())
+        return self._contents[column]
 
     def share(self, columns: Sequence[Column], pattern: str) -> float:
         """Of the first column's values, that hold the pattern."""
         values = self.values(columns[0]) if columns else []
         return float(matches(values, pattern).sum() / max(1, len(values)))
 
-    def are_numbers(self, column: Column) -> bool:
-        numbers = as_numbers(self.values(column))
-        return len(numbers) > 0 and not np.isnan(numbers).any()
+    def is_filled(self, column: Column) -> bool:
+        return len(self.values(column)) > _MOST * self.rows
+
+    def distinct(self, *columns: Column) -> int:
+        """How many different values they have together, in the rows where each has one."""
+        rows = zip(*(self.cells.read(column).to_pylist() for column in columns), strict=True)
+        return len(set(filter(all, rows)))
+
+    def suits(self, field: str, column: Column) -> bool:
+        """`tweets` may be a count, `date` may say "2h", and `screen_name` may hold display names."""
+        if (content := self.content(column)) == Content.NOTHING:
+            return True
+        if field == "created_at":
+            times = (as_times(self.values(column), day_first) for day_first in (True, False))
+            suits = any((~np.isnan(each)).mean() >= _MOST for each in times)
+        elif field == "lang":
+            suits = self.share([column], _LANGUAGE_CODE) >= _MOST
+        else:
+            suits = content in _MAY_HOLD.get(field, Content)
+        if not suits:
+            what = "no times in a known format" if field == "created_at" else content
+            self.doubts.setdefault(field, f"{column.column!r} holds {what}")
+        return suits and not (field == "handle" and column.column.endswith(".name"))
 
     def ignore(self, names: Iterable[str]) -> None:
         ignored = keys_in(names)
         self.paths = [path for path in self.paths if key(path) not in ignored]
 
+    def free(self, taken: Fields) -> list[str]:
+        used = {name for columns in taken.values() for each in columns for name in (each.column, *each.then)}
+        return [path for path in self.paths if path not in used]
+
     def named(self, reading: Reading) -> Fields:
-        """The fields that the user named. A number stands for the column in that place."""
+        """The fields that the user named. A number stands for the column in that place, and + joins two."""
         fields = Fields()
-        for name, column in reading.fields:
-            if column.isdecimal() and 0 < int(column) <= len(self.header) and column not in self.header:
-                fields[name] = (Column(self.header[int(column) - 1]),)
-            elif not column or self.cells.locate(column):
-                fields[name] = (Column(column),) if column else ()
+        for name, given in reading.fields:
+            parts = [given] if self.cells.locate(given) else [part.strip() for part in given.split("+")]
+            first, *then = columns = [self._numbered(part) for part in parts]
+            if not given or all(map(self.cells.locate, columns)):
+                fields[name] = (Column(first, then=tuple(then)),) if given else ()
             elif reading.is_strict:
                 hint = "".join(
-                    f"; try {option(name, each)}" for each in get_close_matches(column, self.header, 1)
+                    f"; try {option(name, each)}" for each in get_close_matches(given, self.header, 1)
                 )
-                raise Refusal(f"has no column {column!r} for --field {name}: {self.its_columns}{hint}")
+                raise Refusal(f"has no column {given!r} for --field {name}: {self.its_columns}{hint}")
             else:
-                self.notes.append(f"It has no column {column!r}, so --field {name} does not apply to it.")
+                self.notes.append(f"It has no column {given!r}, so --field {name} does not apply to it.")
         return fields
+
+    def _numbered(self, name: str) -> str:
+        is_number = name.isdecimal() and 0 < int(name) <= len(self.header) and name not in self.header
+        return self.header[int(name) - 1] if is_number else name
+
+    def label(self, name: str) -> str:
+        """What the user can call a column."""
+        return str(self.header.index(name) + 1) if self.by_order and name in self.header else name
 
     @property
     def its_columns(self) -> str:
         return f"its columns are {listed(self.header)}"
 
     def declared(self, layout: Layout, prefix: str = "") -> Fields:
-        """The layout's fields of which this table has a column, and those that it says no column gives."""
+        """The layout's fields for which this table has a column, and those that it says no column gives."""
         fields = Fields()
         for name, columns in layout.fields.items():
             prefixed = (replace(each, column=prefix + each.column) for each in columns)
-            present = tuple(each for each in prefixed if self.cells.locate(each.column))
+            present = tuple(
+                each for each in prefixed if self.cells.locate(each.column) and self.suits(name, each)
+            )
             if present or not columns:
                 fields[name] = present
         return fields
@@ -82,28 +145,38 @@ class Sample:
     def find(self, names: Names, taken: Fields | None = None) -> Fields:
         """The fields, other than those `taken`, that a free column with a plain name gives."""
         taken = taken or {}
-        used = {each.column for columns in taken.values() for each in columns}
-        empty = [
-            path for path in self.paths if key(path) in _SELDOM_FILLED and not len(self.values(Column(path)))
-        ]
-        unseen = [f"{path}.{part}" for path in empty for part in _SELDOM_FILLED[key(path)].split()]
-        free = [path for path in (*self.paths, *unseen) if path not in used]
-        found = find({name: names[name] for name in names if name not in taken}, free, self._suits)
-        if twice := [column for column in found.values() if self._written.count(column) > 1]:
-            raise Refusal(f"has two columns named {twice[0]!r}: rename or remove one")
+        free = self.free(taken)
+        empty = [path for path in free if key(path) in _SELDOM_FILLED and self._is_empty(path)]
+        free += [f"{path}.{part}" for path in empty for part in _SELDOM_FILLED[key(path)].split()]
+        wanted = {name: names[name] for name in names if name not in taken}
+        found = find(
+            wanted, free, lambda name, path: not self._is_empty(path) and self.suits(name, Column(path))
+        )
+        found |= find(
+            {name: wanted[name] for name in wanted.keys() - found.keys()},
+            free,
+            lambda _, path: self._is_empty(path),
+        )
+        for name, column in found.items():
+            if self._written.count(column) > 1 and not self.cells.at(column).equals(
+                self.cells.at(f"{column}.1")
+            ):
+                way = option(name, str(self.header.index(column) + 1))
+                raise Refusal(f"has two columns named {column!r}: choose one by its number, as in {way}")
         return {name: (Column(column),) for name, column in found.items()}
+
+    def is_guessed(self, path: str) -> bool:
+        """Whether it is something that an empty column may turn out to have inside."""
+        return path not in self.paths and path.partition(".")[0] in self.paths
+
+    def _is_empty(self, path: str) -> bool:
+        return self.content(Column(path)) == Content.NOTHING
 
     def unsure(self, name: str, taken: Fields | None = None) -> tuple[Column, ...]:
         """The first free column with one of the `unsure` names in columns.toml, or none."""
-        return self.find({"": plain_names("unsure")[name]}, taken).get("", ())
-
-    def _suits(self, name: str, path: str) -> bool:
-        """`tweets` may be a count, `following` a yes or a no, and `user.name` is a display name."""
-        if name == "text":
-            return path == name or not self.are_numbers(Column(path))
-        if name in ("followers", "following"):
-            return not len(self.values(Column(path))) or self.share([Column(path)], r"^[^\[]*\d") > 0
-        return name != "handle" or not path.endswith(".name")
+        field = name if name in ("post_id", "post_type") else "user_id"
+        others = {each: columns for each, columns in (taken or {}).items() if each != field}
+        return self.find({field: plain_names("unsure")[name]}, others).get(field, ())
 
 
 def option(field: str, column: str) -> str:

@@ -49,7 +49,6 @@ def store(rows: Rows, users: Text, times: Times, hashes: Ints) -> Ints:
     # Whatever does not plainly say no may be a wish for privacy, and that survives a row's other faults.
     protected = (rows.flags("protected") == 1) & rows.good
     if kind == "profiles":
-        rows.spared = protected
         profiles = _profiles(rows, keys, times(rows, "created_at"))
         facts.profiles.append(_only(profiles, rows.good))
     elif kind == "edges":

@@ -28,7 +28,7 @@ class Facts:
 
     def __init__(self):
         self.posts, self.profiles, self.edges, self.homes, self.links = [], [], [], [], []
-        self.rejected, self.lines, self.summary = [], 0, None
+        self.rejected, self.lines, self.summary, self.details = [], 0, None, {}
 
     def add(self, facts):
         names = {key: name.lstrip("\0") for name, key in facts.names.items()}
@@ -81,6 +81,7 @@ def read_facts(table, folder, option=None, **fields):
         facts.add(batch.finished())
         facts.rejected += [(facts.lines + line, reason) for line, reason, _ in tally.rejections]
         facts.lines += tally.lines
+        facts.details |= batch.details
     if isinstance(table, str) and '"' not in table:
         assert facts.lines == table.count("\n")
     return facts

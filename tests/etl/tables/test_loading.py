@@ -71,6 +71,7 @@ CONTAINERS = {
     "csv": lambda: CSV,
     "utf-16": lambda: CSV.decode().encode("utf-16"),
     "in a tar with notes": lambda: gzip.compress(tar(b"Some notes.\n", CSV)),
+    "stata": lambda: saved(lambda file: FRAME.to_stata(file, write_index=False)),
     "xlsx": lambda: saved(FRAME.to_excel),
     "ods in a zip": lambda: zipped(saved(ods)),
     "parquet": lambda: saved(FRAME.set_index("user_id").to_parquet),
@@ -126,20 +127,31 @@ def test_a_refusal_in_a_late_block_names_its_line_and_leaves_nothing(study, many
     ("data", "options", "cause"),
     [
         (gzip.compress(CSV)[:-30], {}, "is truncated"),
-        ("user,text\nann,café\n".encode("cp1252"), {}, "not UTF-8 .* --encoding"),
+        (
+            b"user,text\n" + b"a,b\n" * 30 + b"c," + b"d" * (5 << 20) + b"\ne,caf\xe9\n",
+            {},
+            "goes on otherwise.* --encoding",
+        ),
         (b"user,text\nann,\x81\n", {"encoding": "cp1252"}, "not cp1252 text"),
         (b"user,text\n", {}, "it has no rows"),
         (b"user,text\nann,hi\n" + b" \n" * 200_000, {}, "100,000 lines in a row"),
         (b"source,target,type\n1,2,cousin\n", {}, r"nothing usable: line 2 .* \(kind is not"),
-        ('{"user": "ann", "text": "a"}\n{"user": "bo", "text": "café"}\n'.encode("cp1252"), {}, "--encoding"),
         (b"user,text" + b",x" * 20_000 + b"\n", {}, "over 20,000 columns"),
     ],
-    ids=["cut", "1252", "wrong encoding", "header", "spaces", "kind", "json", "wide"],
+    ids=["cut", "late 1252", "wrong encoding", "header", "spaces", "kind", "wide"],
 )
 def test_a_refused_table_leaves_no_study(study, data, options, cause):
     with pytest.raises(InputError, match=cause):
         study.load(data, **options)
     assert not study.db.exists()
+
+
+def test_the_summary_names_the_encoding_and_the_unused_columns(study, cli):
+    path = study.folder / "mine.csv"
+    path.write_bytes("user,text,location,seen,place\nann,thé et café,Besançon,,Paris\n".encode("cp1252"))
+    printed = " ".join(cli("etl", "--db", study.db, path).out.split())
+    assert "encoding: cp1252" in printed
+    assert "Not used: place (places)" in printed
 
 
 def test_an_unknown_encoding_is_a_usage_error(study):
@@ -179,11 +191,11 @@ def test_protection_counts_under_any_option(study, option):
 
 def test_the_summarys_advice_can_be_followed(study, cli):
     path = study.folder / "mine.csv"
-    path.write_text("screen_name,text,hometown\nann,hi @Bo,Leeds\nbo,ho,\n")
+    path.write_text("screen_name,text,city\nann,hi @Bo,Leeds\nbo,ho,\n")
     outcome = cli("etl", "--db", study.db, path)
     assert "user_id=screen_name, handle=screen_name, text=text" in outcome.out
-    assert "--field location=hometown" in outcome.err
-    assert cli("etl", "--db", study.db, path, "--field", "location=hometown").code == 0
+    assert "--field location=city" in outcome.err
+    assert cli("etl", "--db", study.db, path, "--field", "location=city").code == 0
     assert study("select user_id, location from users order by 1") == [("ann", "Leeds"), ("bo", None)]
     assert study.edges == [("ann", "bo", "mention", 1)]
 
@@ -210,8 +222,8 @@ def test_rows_come_back_whole_beside_their_users(study, tmp_path):
     assert cells.fillna("").to_numpy().tolist()[:4] == [
         ["007", " a ", "1.50", ""],
         ["", "b", "2", ""],
-        ["8,c", "", "", ""],
-        ["9,d,1,2,3", "", "", ""],
+        ["8", "", "", ""],
+        ["9", "", "", ""],
     ]
     assert users == ["007", None, None, None, None]
 

@@ -100,9 +100,9 @@ def test_a_point_on_the_box_of_a_state_is_no_geotag(read):
 @pytest.mark.parametrize(
     ("column", "cell", "advice"),
     [
-        ("coordinates", '"[53.8, -1.55]"', "--field lat_lon=coordinates or, if longitude comes first"),
+        ("coordinates", '"[-31.5, -20.25]"', "--field lat_lon=coordinates or, if longitude comes first"),
         ("spot", "53.80 -1.55", "--field lat_lon=spot"),
-        ("Home Town", "Leeds", "--field 'location=Home Town'"),
+        ("Big City", "Leeds", "--field 'location=Big City'"),
         ("place", "Leeds", "--field location=place"),
         ("profilePrivacy", "yes", "--field protected=profilePrivacy"),
     ],
@@ -137,10 +137,10 @@ def test_what_a_table_holds(read, table, kind):
 @pytest.mark.parametrize(
     ("table", "fields", "cause"),
     [
-        ("Autor;Beitrag;Ort\nann;hi;Köln\n", {}, "are 'Autor', 'Beitrag', 'Ort'; try --field user_id=Autor"),
+        ("Wer;Text;Ort\nann;hi;Köln\nbo;ho;Ulm\n", {}, "are 'Wer', 'Text', 'Ort'; try --field user_id=Wer"),
         ("user,body\nann,hi\n", {"text": "bdy"}, "no column 'bdy' .* try --field text=body"),
         ("id,text,location\n1,hi,Leeds\n", {}, "--field user_id= to count each row as a user"),
-        ("id,username,Beitrag,location\n1,ann,one of my posts,Leeds\n", {}, "--field text=Beitrag"),
+        ("id,username,isi,location\n1,ann,one of my posts,Leeds\n", {}, "--field text=isi"),
         ("user_id,lat,lon\n1,53.8,-1.55\n", {}, "--homes .* --posts"),
         ("0,1467810369,ann,hi\n4,1467810672,bo,ho\n", {}, "no header"),
         ("user,text,text\nann,a,b\n", {}, "two columns named 'text'"),
@@ -176,11 +176,11 @@ def test_a_vendors_guesses_are_not_geotags_and_its_times_are_not_utc(read):
     assert [(post.id, post.created_at, post.geotag) for post in found.posts] == [(POST, ITS_TIME, None)]
 
 
-def test_an_unreadable_value_of_a_field_with_two_columns_costs_its_row(read):
+def test_an_unreadable_value_of_a_field_with_two_columns_costs_only_itself(read):
     header = "conversation_id,created_at,date,time,timezone,username,tweet\n"
     found = read(header + "1,,2020-08-30,09:18:47,+0000,a,hi\n1,,soon,,,b,hi\n1,1598779127000,,,,c,hi\n")
-    assert [post.created_at for post in found.posts] == [ITS_TIME] * 2
-    assert found.rejected == [(3, "created_at is not a time")]
+    assert [post.created_at for post in found.posts] == [ITS_TIME, None, ITS_TIME]
+    assert (found.rejected, found.details) == ([], {"cells left out, as created_at is not a time": 1})
 
 
 def test_texts_as_r_and_python_spell_them(read):

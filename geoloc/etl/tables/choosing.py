@@ -1,0 +1,219 @@
+"""Deciding from a table's first rows what it holds, and which column gives which field.
+
+What the user named comes first, then what the table's layout declares, then plain names, and then what the
+values of the other columns show.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from geoloc.errors import Refusal
+from geoloc.etl.tables import authors
+from geoloc.etl.tables.candidates import (
+    candidates,
+    is_about_something_else,
+    is_hinted,
+    is_of_author,
+    is_time_of,
+    points,
+    rank,
+    with_regions,
+)
+from geoloc.etl.tables.fields import POINT, Reading, names_of
+from geoloc.etl.tables.layouts import PLAIN, Column, Fields, Layout, layout_of
+from geoloc.etl.tables.sample import Sample
+from geoloc.tables.columns import Names, key, plain_names
+from geoloc.tables.contents import Content
+from geoloc.tables.values import as_numbers, is_among
+
+_A_REPOST = "(?i)^(retweet|repost)(?:ed)?$"
+_A_DATE_ALONE = r"^[^:]*[^:\d][^:]*$"
+_PROFILE_FIELDS = {"location", "bio", "time_zone", "followers", "following", "protected"}
+
+
+class Choice(NamedTuple):
+    kind: str
+    layout: Layout
+    fields: Fields
+    lacking: list[str]
+    """The fields without which the table cannot be read."""
+
+
+def choose(sample: Sample, reading: Reading) -> Choice:
+    option, named = reading.option, sample.named(reading)
+    if sample.by_order and option:
+        fields = given(named) if reading.is_strict and named else _in_order(sample, option)
+        return Choice(option, Layout("columns in order"), fields, _lacking(option, fields, named))
+
+    layout = layout_of(sample.paths) if option in (None, "posts", "profiles", "checkins") else PLAIN
+    if layout.refusal and not option:
+        raise Refusal(layout.refusal)
+    sample.ignore(layout.ignored)
+    if "home_town_confidence" in sample.paths and option != "homes":  # `locate` wrote these columns.
+        sample.ignore(path for path in sample.paths if path.startswith("home_"))
+    kind = option or (_kind(sample, named) if layout is PLAIN else layout.kind)
+    is_of_posts = kind == "posts" or (layout is not PLAIN and layout.kind == "posts")
+    among_posts = is_of_posts or "text" in named or bool(sample.find(plain_names("text")))
+    names = names_of("posts" if kind == "profiles" and among_posts else kind, *["axes"] * (option == "posts"))
+
+    fields = sample.declared(layout)
+    if named.keys() & POINT:
+        fields = {name: columns for name, columns in fields.items() if name not in POINT}
+    fields |= {name: columns for name, columns in named.items() if name in names}
+    if kind == "edges":  # Gephi's `Type` may give the direction, the kind, or both.
+        fields = sample.find(names, fields) | fields | sample.find({"direction": ["type"]})
+    else:
+        fields = _with_plain_names(sample, names, fields)
+        fields |= authors.author(sample, fields, named, among_posts=among_posts, is_told=bool(option))
+        if kind in ("homes", "checkins"):
+            fields["user_id"] = fields["user_id"] or sample.unsure("id")
+        if "text" in names:
+            fields = _with_post(sample, fields, named)
+        if layout is PLAIN:
+            fields = _with_places(sample, names, fields)
+    lacking = _lacking(kind, fields := given(fields), named)
+    if kind == "profiles" and not (among_posts or option) and candidates(sample, "text", fields):
+        # If it is of posts after all, `id` is not the user's.
+        is_by_id = any(key(each.column) in ("id", "idstr") for each in fields.get("user_id", ()))
+        lacking = ["text"] if is_by_id or lacking == ["location"] else lacking
+    return Choice(kind, layout, fields, lacking)
+
+
+def given(fields: Fields) -> Fields:
+    return {name: columns for name, columns in fields.items() if columns}
+
+
+def _lacking(kind: str, fields: Fields, named: Fields) -> list[str]:
+    has_author = "name" in fields or named.get("user_id") == ()
+    needed = ["source_id", "target_id"] if kind == "edges" else [] if has_author else ["user_id"]
+    has_pair = bool(fields.keys() & {"lat_lon", "lon_lat"})
+    if fields.keys() & {"lat", "lon"} or (kind in ("homes", "checkins") and not has_pair):
+        needed += ["lat", "lon"]
+    if lacking := [name for name in needed if name not in fields]:
+        return lacking
+    if kind == "posts" and not fields.keys() & {"text", "box", *POINT}:
+        return ["text"]
+    is_bare = not fields.keys() & _PROFILE_FIELDS and fields.get("handle") in (None, fields.get("user_id"))
+    return ["location"] if kind == "profiles" and is_bare else []
+
+
+def _in_order(sample: Sample, option: str) -> Fields:
+    """For a table without a header, whose columns bear the names of the option's fields."""
+    fields: Fields = {name: (Column(name),) for name in sample.header if name in names_of(option)}
+    if not all(sample.suits(name, columns[0]) for name, columns in fields.items()):
+        return {}
+    if "kind" in fields:
+        first, second, third = (sample.values(Column(name)) for name in ("source_id", "target_id", "kind"))
+        numbers = as_numbers(first)
+        counts_up = len(numbers) > 2 and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+        if (
+            counts_up
+            and is_among(third, second.to_pylist()).sum() > is_among(second, first.to_pylist()).sum()
+        ):
+            raise Refusal("seems to start with row numbers, so remove that column or add a header")
+        if not np.isnan(as_numbers(third)).all():
+            fields["count"] = fields.pop("kind")
+    return fields
+
+
+def _kind(sample: Sample, named: Fields) -> str:
+    fields = given(named | sample.find(names_of("posts"), named))
+    if "text" in fields or ("text" not in named and _has_posts(sample, fields)):
+        return "posts"
+    ends = given(named | sample.find(plain_names("edge"), named))
+    if ends.keys() >= {"source_id", "target_id"} and not fields.keys() & {"location", "bio", "followers"}:
+        keys = {key(ends[end][0].column) for end in ("source_id", "target_id")}
+        # Beside a user, `source` is more likely an app, and `target` a label.
+        if not (keys & {"user", "userid"} and keys & {"source", "target"}):
+            return "edges"
+    if "lat" in sample.find(plain_names("home")):
+        return "homes"
+    if not any(each.column in sample.paths for name in POINT for each in fields.get(name, ())):
+        return "profiles"
+    if "created_at" in fields or sample.unsure("post_id"):
+        return "posts"
+    raise Refusal(
+        "has points but no text and no times, so say what they are: give it after --homes if they are "
+        "homes, or after --posts if they are geotags"
+    )
+
+
+def _with_plain_names(sample: Sample, names: Names, given: Fields) -> Fields:
+    if any(given.get(name) for name in ("lat_lon", "lon_lat", "box_by_axis")):
+        names = {name: spellings for name, spellings in names.items() if name not in POINT}
+    # The user's id may be their handle too.
+    handle = sample.find(
+        {"handle": names["handle"]}, {name: given[name] for name in given.keys() - {"user_id"}}
+    )
+    fields = sample.find(names, given | handle) | handle | given
+    if "is_repost" in names:
+        said = [replace(column, pattern=_A_REPOST) for column in sample.unsure("post_type", fields)]
+        fields["is_repost"] = (*fields.get("is_repost", ()), *said)
+    return fields
+
+
+def _has_posts(sample: Sample, fields: Fields) -> bool:
+    """Whether some column of prose, under whatever name, is the text of posts."""
+    author = (
+        fields.get("user_id")
+        or fields.get("handle")
+        or sample.unsure("author")
+        or authors.shown(sample, fields)
+    )
+    has_ids = bool(authors.permalinks(sample) or sample.unsure("post_id"))
+    return any(
+        has_ids
+        or (author and is_of_author(sample, Column(path), author[0]) is False)
+        or ("bio" not in fields and rank("text", path) < rank("text", "description"))
+        for path in candidates(sample, "text", fields | {"bio": ()})
+    )
+
+
+def _with_post(sample: Sample, fields: Fields, named: Fields) -> Fields:
+    """With a post's text, time, id and addressees, as far as values show them."""
+    # Among posts, a bare `description` is more likely the post's than its author's.
+    others = {name: columns for name, columns in fields.items() if name != "bio" or name in named}
+    if "text" not in fields and (text := _clear(sample, "text", others)):
+        others["text"] = text
+        fields = others | sample.find({"bio": plain_names("profile")["bio"]}, others)
+    if "created_at" not in named:
+        days = fields.get("created_at") or _clear(sample, "created_at", fields)
+        fields["created_at"] = tuple(_with_clock(sample, each, fields) for each in days)
+    if "post_id" not in named:
+        fields["post_id"] = authors.post_id(sample, fields)
+    stated, ids = fields["created_at"], fields["post_id"]
+    if stated and ids and "created_at" not in named and not is_time_of(sample, stated[0], ids[0]):
+        # That may be when the account was made, or when the row was collected.
+        times = map(Column, candidates(sample, "created_at", fields))
+        fields["created_at"] = tuple(each for each in times if is_time_of(sample, each, ids[0]))[:1] or stated
+    return fields | authors.addressees(sample, fields)
+
+
+def _with_clock(sample: Sample, day: Column, fields: Fields) -> Column:
+    """A column of dates goes on in that of the time of day."""
+    if day.then or sample.share([day], _A_DATE_ALONE) < 1:
+        return day
+    free = (path for path in sample.free(fields) if not is_about_something_else(path, "created_at"))
+    return replace(
+        day, then=tuple(path for path in free if sample.content(Column(path)) == Content.CLOCKS)[:1]
+    )
+
+
+def _with_places(sample: Sample, names: Names, fields: Fields) -> Fields:
+    """Places and points may be anything's, such as the search's, so their names must also speak for them."""
+    if "location" in names:
+        found = () if "location" in fields else _clear(sample, "location", fields)
+        towns = fields.get("location", [each for each in found if is_hinted("home", each.column)])
+        fields["location"] = tuple(with_regions(sample, each, fields) for each in towns)
+    ways = points(sample, fields) if "lat" in names and not fields.keys() & POINT else []
+    if len(ways) == 1 and all(is_hinted(name, path) for name, path in ways[0].items()):
+        fields |= {name: (Column(path),) for name, path in ways[0].items()}
+    return fields
+
+
+def _clear(sample: Sample, field: str, fields: Fields) -> tuple[Column, ...]:
+    """The likeliest candidate, if it is the only one or its name speaks for it."""
+    found = candidates(sample, field, fields)
+    return (Column(found[0]),) if len(found) == 1 or (found and is_hinted(field, found[0])) else ()

@@ -1,0 +1,214 @@
+"""Columns are judged by their values, and what a row shows for itself holds in every layout."""
+
+import random
+import re
+import shlex
+from datetime import UTC, datetime
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from geoloc.errors import InputError
+from tests.etl.tables.reading import read_facts
+
+NOON = 1622548800  # 2021-06-01 12:00 UTC
+WORDS = "the rain was on my porch today and we had pie with tea at this fair so good".split()  # noqa: SIM905
+TOWNS = {"Tulsa, OK": (36.15, -95.99), "Leeds, England": (53.8, -1.55), "Recife": (-8.05, -34.9)}
+
+
+def x_id(seconds):
+    return str((seconds * 1000 - 1288834974657 << 22) + 4097)
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda table, option=None, **fields: read_facts(table, tmp_path, option, **fields)
+
+
+def simulated(seed):
+    """Thirty posts by twelve authors, with columns that could be taken for their fields."""
+    chance, rows = random.Random(seed), []
+    for number in range(30):
+        user, time = number % 12, NOON + 4000 * number + chance.randrange(999)
+        town = list(TOWNS)[user % 3]
+        rows.append(
+            {
+                "post_id": x_id(time),
+                "user_id": str(9_100_000_007 + 1013 * user),
+                "created_at": f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S}",
+                "text": " ".join(chance.choices(WORDS, k=9)),
+                "location": town if user % 4 else "somewhere nice",
+                "bio": " ".join(random.Random(user).choices(WORDS, k=6)),
+                "lat": f"{TOWNS[town][0] + chance.random() / 99:.4f}" if number % 3 == user % 2 else "",
+                "lon": f"{TOWNS[town][1] + chance.random() / 99:.4f}" if number % 3 == user % 2 else "",
+                "user_created": f"{2008 + user}-03-14 10:00:00",
+                "likes": str(chance.randrange(40)),
+                "followers": str(120 + 37 * user),
+                "sentiment": chance.choice(["positive", "negative", "neutral"]),
+                "polarity": f"{chance.uniform(-1, 1):.3f}",
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+COLUMNS = list(simulated(0))
+
+
+def following_advice(read, table):
+    """As a user would who takes the first option that each refusal or warning gives."""
+    fields = {}
+    for _ in range(4):
+        try:
+            advice = list((found := read(table, **fields)).summary.unused.values())
+        except InputError as refusal:
+            advice = [str(refusal).rpartition("; ")[2]]
+        options = [re.search(r"(--field (?:'[^']*'|[^\s,]*[^\s,.]) ?)+", each)[0] for each in advice]
+        if not options:
+            return found
+        fields = (
+            dict(word.split("=") for each in reversed(options) for word in shlex.split(each)[1::2]) | fields
+        )
+    raise AssertionError(f"The advice does not end: {fields}")
+
+
+@settings(max_examples=40, deadline=None)
+@given(
+    st.integers(0, 99),
+    st.permutations(COLUMNS),
+    st.sets(st.sampled_from(COLUMNS)),
+    st.sets(st.sampled_from([name for name in COLUMNS if name not in ("text", "lon")]), max_size=4),
+)
+def test_renamed_reordered_and_dropped_columns(tmp_path_factory, seed, order, renamed, dropped):
+    dropped |= {"lon"} if "lat" in dropped else set()
+    whole = simulated(seed)[[name for name in order if name not in dropped]]
+    table = whole.rename(columns={name: f"v{chr(97 + COLUMNS.index(name))}" for name in renamed})
+    folder = tmp_path_factory.getbasetemp()
+    found = following_advice(
+        lambda text, **fields: read_facts(text, folder, **fields), table.to_csv(index=False)
+    )
+
+    def column(name):
+        return [cell or None for cell in whole[name]] if name in whole else [None] * len(whole)
+
+    assert [post.text for post in found.posts] == column("text")
+    users = [post.user for post in found.posts]
+    assert users == column("user_id") if "user_id" in whole else len(set(users)) == len(whole)
+    assert [each.location for each in found.profiles] == [cell or "" for cell in column("location")] or (
+        "location" not in whole and {each.location for each in found.profiles} == {None}
+    )
+    points = [post.geotag and (f"{post.geotag.lat:.4f}", f"{post.geotag.lon:.4f}") for post in found.posts]
+    assert points == [lat and (lat, lon) for lat, lon in zip(column("lat"), column("lon"), strict=True)]
+    if "created_at" in whole and "user_id" in whole:
+        times = [f"{datetime.fromtimestamp(post.created_at, UTC):%Y-%m-%d %H:%M:%S}" for post in found.posts]
+        assert times == column("created_at")
+    if "user_id" in whole:
+        assert [each.bio for each in found.profiles] == column("bio")
+
+
+def test_a_table_without_a_header_gets_advice_that_works(read):
+    table = simulated(0)[["likes", "post_id", "created_at", "user_id", "text"]]
+    saved = table.to_csv(index=False, header=False)
+    advice = "--posts and try --field user_id=4 --field text=5 --field created_at=3 --field post_id=2"
+    for option in (None, "posts"):
+        with pytest.raises(InputError, match=advice):
+            read(saved, option)
+    found = read(saved, "posts", user_id="4", text="5", created_at="3", post_id="2")
+    assert [(post.id, post.user) for post in found.posts] == list(
+        zip(table["post_id"], table["user_id"], strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "location"),
+    [
+        ("city,state,country", "Aberdeen,SD,US", "Aberdeen, SD, US"),
+        ("Country,State,location,text", "NA,SD,Aberdeen,hi", "Aberdeen, SD"),
+        ("user_state,user_city,text", "SD,Aberdeen,hi", "Aberdeen, SD"),
+        ("location,state", '"Aberdeen, SD",Scotland', "Aberdeen, SD"),
+        ("location,state", "Aberdeen,active", "Aberdeen"),
+        ("Wohnort,text", "Köln,hi", "Köln"),
+    ],
+)
+def test_a_location_under_other_names_and_in_several_columns(read, header, row, location):
+    assert read(f"user_id,{header}\n1,{row}\n").profiles[0].location == location
+
+
+def test_a_town_beside_a_post_is_only_offered(read):
+    table = "user_id,text,state,city\n1,hi,SD,Aberdeen\n2,ho,SD,\n"
+    assert read(table).summary.unused["city"].startswith("--field location=city+state,")
+    assert [each.location for each in read(table, location="city+state").profiles] == ["Aberdeen, SD", "SD"]
+
+
+@pytest.mark.parametrize(
+    ("stated", "lag"),
+    [("2021-06-01 07:00", 0), ("2021-06-01T17:30:20Z", 0), ("2021-06-01", 0), ("2021-06-01 12:07:00", 400)],
+)
+def test_an_id_of_x_corrects_only_a_zone_or_a_rounding(read, stated, lag):
+    found = read(f"id,user,date,text\n{x_id(NOON + 20)},ann,{stated},hi\n")
+    assert found.posts[0].created_at == NOON + 20 + lag
+
+
+def test_an_id_gives_a_missing_time_only_if_it_is_known_to_be_of_x(read):
+    times = [
+        read(f"{name},user,text\n{x_id(NOON)},ann,hi\n").posts[0].created_at for name in ("tweet_id", "id")
+    ]
+    assert times == [NOON, None]
+
+
+def test_the_time_that_the_ids_hold_beats_a_plainer_name(read):
+    found = read(
+        f"id,user,created_at,sent,text\n{x_id(NOON)},ann,2012-03-01 10:07:00,2021-06-01 12:00:00,hi\n"
+    )
+    assert (found.posts[0].created_at, found.summary.passed_over) == (NOON, {"created_at": "times"})
+
+
+def test_a_column_that_belies_its_name_is_not_used(read):
+    found = read("user,date,text,language\nann,2h,hi,English\n")
+    assert found.summary.columns.keys() == {"user_id", "handle", "text"}
+    assert found.summary.notes == [
+        "Its column 'date' holds no times in a known format, so it does not give created_at."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "users"),
+    [
+        ("author,authorChannelId,text", ["Ann Lee,UCa,hi", "Ann Lee,UCb,ho"], ["UCa", "UCb"]),
+        ("user_id,screen_name,text", ["0,ann,a", "0,bo,b", "0,cy,c"], ["ann", "bo", "cy"]),
+        ("user,text", ["ann,a", "REDACTED,b", "[deleted],c"], ["ann"]),
+        ("link,text", ["https://bsky.app/profile/ann.example.com/post/3l,hi"], ["ann.example.com"]),
+    ],
+)
+def test_who_the_authors_are(read, header, rows, users):
+    assert [post.user for post in read("\n".join([header, *rows, ""])).posts] == users
+
+
+def test_a_stand_in_handle_in_an_address_is_no_author(read):
+    with pytest.raises(InputError, match="--field user_id= to count each row"):
+        read(f"url,text\nhttps://twitter.com/twitter/statuses/{x_id(NOON)},hi\n")
+
+
+def test_rt_marks_a_repost_where_a_column_for_reposts_is_silent(read):
+    found = read("Vertex 1,Vertex 2,Relationship,Tweet\nann,cy,Mentions,RT @bo: pie for @cy\n")
+    assert (found.posts[0].text, found.links) == (None, [("ann", "@bo", "repost")])
+
+
+def test_a_true_point_under_a_states_tag_stays(read):
+    found = read(
+        'user,text,place_name,place_type,lat,lon\na,hi,"Texas, USA",admin,30.1,-97.2\nb,ho,"Tulsa, OK",city,,\n'
+    )
+    assert [post.geotag and post.geotag.exact for post in found.posts] == [True, None]
+
+
+def test_an_unreadable_point_costs_a_post_only_its_geotag(read):
+    found = read("user,text,latitude,longitude\nann,hi,absent,absent\nbo,ho,36.1,\n")
+    assert ([post.geotag for post in found.posts], found.rejected) == ([None, None], [])
+
+
+@pytest.mark.parametrize(
+    "time", ["Tue Jun 01 2021 07:00:00 GMT-0500", "2021-06-01 21:00 UTC+9", "1 Jun 2021 12.00"]
+)
+def test_offsets_and_clocks(read, time):
+    assert read(f"user,text,zeit\nann,hi,{time}\n").posts[0].created_at == NOON
