@@ -82,8 +82,12 @@ def _way(head: Head, reading: Reading) -> Way | None:
 
 def _ways(sample: Sample, field: str, fields: Fields) -> list[Way]:
     """To supply a field, from the likeliest."""
-    if field in POINT and not fields.keys() & POINT:
-        return [{name: (path,) for name, path in way.items()} for way in points(sample, fields)[:_WAYS_TRIED]]
+    if field in POINT:
+        known = {name: fields[name][0].column for name in fields.keys() & POINT}
+        whole = points(sample, {name: fields[name] for name in fields.keys() - POINT})
+        rests = [way.items() - known.items() for way in whole if known.items() <= way.items()]
+        if rests:
+            return [{name: (path,) for name, path in sorted(rest)} for rest in rests[:_WAYS_TRIED]]
     found = list(map(Column, candidates(sample, field, fields)))
     found = [with_regions(sample, each, fields) for each in found] if field == "location" else found
     parts = {path for each in found for path in each.then}
