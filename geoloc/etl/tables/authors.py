@@ -101,7 +101,7 @@ def author(sample: Sample, fields: Fields, named: Fields, *, among_posts: bool, 
         handle = user_id if user_id and sample.content(user_id[0]) == Content.HANDLES else ()
     if user_id and (handle or name) and not (is_told or "user_id" in named):
         fault = "" if _unrounded(sample, user_id) else "were rounded"
-        if 2 * sample.distinct(user_id[0]) < sample.distinct((handle or name)[0]):
+        if 2 * max(map(sample.distinct, user_id)) < sample.distinct((handle or name)[0]):
             fault = "do not tell its authors apart"
         if fault and (handle or _unrounded(sample, user_id)):
             sample.notes.append(f"The ids in {user_id[0].column!r} {fault}, so they are not used.")

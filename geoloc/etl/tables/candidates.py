@@ -36,7 +36,9 @@ def candidates(sample: Sample, field: str, fields: Fields) -> list[str]:
     """Among the free columns, from the likeliest."""
     free = [path for path in sample.free(fields) if not is_about_something_else(path, field)]
     found = [path for path in free if _shows(sample, field, Column(path), fields)]
-    return sorted(found, key=lambda path: (rank(field, path), sample.content(Column(path)) != Content.IDS))
+    # Ids beat handles. A post's own text and time vary more than its author's bio and time of joining.
+    found.sort(key=lambda path: (sample.content(Column(path)) != Content.IDS, -sample.distinct(Column(path))))
+    return sorted(found, key=lambda path: rank(field, path))
 
 
 def rank(field: str, path: str) -> float:
