@@ -61,16 +61,16 @@ def test_every_row_comes_back_unchanged_with_its_place(cli):
     assert [row[:6] for row in located] == given
     assert located[0][6:] == HOME
     rows = read("located.csv")
-    assert rows["home_town"].tolist() == ["Austin", "", "", "", "Austin", "", ""]
-    assert rows["home_iso_code"].tolist()[:6] == ["US-TX", "US-ME", "", "", "US-TX", ""]
-    assert rows["home_admin1"].tolist()[:6] == ["TX", "ME", "", "", "TX", ""]
+    assert rows["home_town"].tolist() == ["Austin", "", "", "", "Austin", "Denver", ""]
+    assert rows["home_iso_code"].tolist()[:6] == ["US-TX", "US-ME", "", "", "US-TX", "US-CO"]
+    assert rows["home_admin1"].tolist()[:6] == ["TX", "ME", "", "", "TX", "CO"]
     assert rows.loc[0, ["home_county", "home_source"]].tolist() == ["48453", "profile"]
-    assert (rows.loc[[2, 3, 5], HOME] == "").all(axis=None)
+    assert (rows.loc[[2, 3], HOME] == "").all(axis=None)
     assert Path("located.csv").stat().st_mode & 0o777 == 0o600
     assert list(Path("tmp").iterdir()) == []
     for said in (
-        "7 rows by 4 authors",
-        "1  25%  are placed in a town",
+        "7 rows by 5 authors",
+        "2  40%  are placed in a town",
         "1 row rejected: no user_id",
         "geoloc export",
     ):

@@ -223,7 +223,6 @@ def test_a_folder_is_walked_and_a_stray_file_is_only_a_warning(study, caplog):
         (b"user,lat,lon\n1,2,3\n", "--homes if they are homes"),
         (b"\x89PNG" + bytes(100_000), "not JSON"),
         (lines({"errors": [{"code": 88}]}), "API error messages"),
-        (json.dumps(tweet(1, text="café"), ensure_ascii=False).encode("latin-1"), "not UTF-8"),
     ],
     ids=["empty", "table", "picture", "errors", "latin-1"],
 )

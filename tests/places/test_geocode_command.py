@@ -88,7 +88,7 @@ def test_files_as_people_save_them(cli, strings, save):
     ("content", "arguments", "code", "message"),
     [
         (None, [], 1, "no such file"),
-        ("São Paulo".encode("cp1252"), [], 1, "not UTF-8"),
+        (b"S\x81o Paulo", ["--encoding", "cp1252"], 1, "not cp1252 text"),
         (gzip.compress(b"Paris\n" * 99)[:-9], [], 1, "truncated"),
         (gzip.compress(b"Paris\n" * 99)[:10] + b"\xff" * 30, [], 1, "damaged"),
         (b"\x28\xb5\x2f\xfd" + b"\xff" * 30, [], 1, "damaged"),

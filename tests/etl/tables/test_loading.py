@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import sys
 import zipfile
 
@@ -18,7 +19,7 @@ from geoloc.files import blocks, typed
 from geoloc.files.inputs import find_inputs
 from geoloc.study.file import open_study
 from geoloc.study.ids import keys_of
-from tests.etl.made_up import query, tables, tweets
+from tests.etl.made_up import query, tables, tweet, tweets
 from tests.files.test_archives import tar, zipped
 
 FRAME = pd.DataFrame(
@@ -152,6 +153,11 @@ def test_the_summary_names_the_encoding_and_the_unused_columns(study, cli):
     printed = " ".join(cli("etl", "--db", study.db, path).out.split())
     assert "encoding: cp1252" in printed
     assert "Not used: place (places)" in printed
+
+
+def test_json_in_another_encoding(study):
+    study.load(json.dumps(tweet(1, text="thé et café"), ensure_ascii=False).encode("latin-1"))
+    assert study("select text from posts") == [("thé et café",)]
 
 
 def test_an_unknown_encoding_is_a_usage_error(study):
