@@ -224,7 +224,7 @@ def test_a_folder_is_walked_and_a_stray_file_is_only_a_warning(study, caplog):
         (b"\x89PNG" + bytes(100_000), "not JSON"),
         (lines({"errors": [{"code": 88}]}), "API error messages"),
     ],
-    ids=["empty", "table", "picture", "errors", "latin-1"],
+    ids=["empty", "table", "picture", "errors"],
 )
 def test_an_input_with_nothing_usable_says_what_it_looked_like(study, data, looks):
     with pytest.raises(InputError, match=f"nothing usable.*{looks}"):
