@@ -79,8 +79,8 @@ def _shows(sample: Sample, field: str, column: Column, fields: Fields) -> bool:
                 and not are_places(sample, column)
             )
         case "post_id":
-            stated = fields.get("created_at")
-            return content == Content.IDS and bool(stated) and is_time_of(sample, stated[0], column)
+            stated = fields.get("created_at", ())
+            return content == Content.IDS and any(is_time_of(sample, each, column) for each in stated)
         case "text":
             is_words = content == Content.PROSE or (hinted and content == Content.NAMES)
             return is_words and is_varied and is_of_author(sample, column, author) is not True
