@@ -29,7 +29,7 @@ TELLING_SHIFT = 0.12
 """Gaps that point to a shift of this size are half believed."""
 OUTLIER = 2.5
 """A gap of more standard deviations than this points to a shift in that area alone."""
-CLARITY_POWER = 0.6
+CLARITY_POWER = 0.55
 """A shift is gap / clarity ** this. It is under 1, since areas that are confused tend to shift together."""
 CLEAR_ENOUGH = 0.2
 """Below this clarity, a gap is believed less and less."""
