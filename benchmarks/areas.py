@@ -140,10 +140,10 @@ def score_counts(db, truth, level, **options):
     return wrong, holds.fillna(False).mean(), len(rows)
 
 
-def plantings(truth, level, values):
+def plantings(truth, level, values, count):
     """The hidden users, again and again, with one of the `values` as each area's `planted` mean."""
     area = truth.groupby(KEYS[level], dropna=False).ngroup()
-    for seed in range(PLANTINGS):
+    for seed in range(count):
         rng = np.random.default_rng(seed)
         yield truth.assign(planted=rng.choice(values, area.max() + 1)[area]), rng
 
@@ -159,23 +159,23 @@ def against_planted(db, users, level, column, least=LEAST_FOR_A_RATE, **options)
     )
 
 
-def score_rates(db, truth, level, rates=RATES, least=LEAST_FOR_A_RATE):
+def score_rates(db, truth, level, rates=RATES, least=LEAST_FOR_A_RATE, count=PLANTINGS):
     """The rows of all the plantings."""
     return pd.concat(
         against_planted(
             db, users.assign(label=rng.random(len(users)) < users["planted"]), level, "user_share", least,
             where="label=true",
         )
-        for users, rng in plantings(truth, level, rates)
+        for users, rng in plantings(truth, level, rates, count)
     )  # fmt: skip
 
 
-def score_means(db, truth, level):
+def score_means(db, truth, level, count=PLANTINGS):
     return pd.concat(
         against_planted(
             db, users.assign(label=rng.normal(users["planted"], SPREAD)), level, "mean", mean="label"
         )
-        for users, rng in plantings(truth, level, MEANS)
+        for users, rng in plantings(truth, level, MEANS, count)
     )
 
 
@@ -211,7 +211,7 @@ def score_place_names(db, truth):
 
 def summary(rows):
     return (
-        f"in {len(rows) // PLANTINGS} regions: mean error {rows['error'].mean():.3f}, smoothed "
+        f"in {rows.index.nunique()} regions: mean error {rows['error'].mean():.3f}, smoothed "
         f"{rows['smoothed_error'].mean():.3f}; {rows['holds'].mean():.0%} of intervals hold"
     )
 
@@ -220,6 +220,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=list(SETS)[:3], help=", ".join(SETS))
     parser.add_argument("--keep", type=Path, help="a folder that keeps the studies for another run")
+    parser.add_argument("--plantings", type=int, default=PLANTINGS, help="of the rates and of the means")
     options = parser.parse_args()
     if not DATA.is_dir():
         print(f"The real data is not in {DATA}, so export is not scored.")
@@ -238,8 +239,8 @@ def main():
                         f"  {level:8}{sample:6} wrong area {wrong:.3f} (whole users {whole:.3f}); "
                         f"{holds:.0%} of {areas} intervals hold"
                     )
-            print(f"  rates {summary(score_rates(db, truth, 'region'))}")
-            print(f"  means {summary(score_means(db, truth, 'region'))}")
+            print(f"  rates {summary(score_rates(db, truth, 'region', count=options.plantings))}")
+            print(f"  means {summary(score_means(db, truth, 'region', options.plantings))}")
             even = score_rates(db, truth, "region", [EVEN_RATE], 1).dropna(subset="total_users")
             print(
                 f"  an even rate: smoothed shares are {even['smoothed_error'].max():.3f} off at most, and "

@@ -107,10 +107,6 @@ class AreaChances:
         """Each user's likeliest area, or -1."""
         return self.likeliest_and(np.full(len(self.rest), -1))[0]
 
-    def chance_of(self, area: Ints) -> Floats:
-        """Each user's chance of one area."""
-        return self.likeliest_and(area)[2]
-
     def likeliest_and(self, area: Ints) -> tuple[Ints, Floats, Floats]:
         """Each user's likeliest area or -1, its chance, and their chance of `area`."""
         listed = self.listed

@@ -14,7 +14,7 @@ from geoloc.reporting.areas.selection import THIN_PERIODS
 
 PROLIFIC_SHARE, KEEN_SHARE = 0.05, 0.005
 """Of the users, those held back by the caps on posts and on matching posts. The second lowers a share."""
-_EXTREME_USERS = 0.6
+_EXTREME_USERS = 1.0
 """At each end of a mean's range, this many times the square root of the users are held back."""
 
 
@@ -84,7 +84,7 @@ def capped(activity: Activity, disclosure: Disclosure) -> tuple[Activity, Caps]:
             for side in (-1, 1)
         )
         if low >= high:
-            raise NotEnoughDataError("Nearly all users have the same value, so no mean can be published.")
+            raise NotEnoughDataError("Nearly all users have the same value: ask for a share, with --where.")
         step = 10 ** np.floor(np.log10((high - low) / 5))
         low, high = np.floor(round(low / step, 3)) * step, np.ceil(round(high / step, 3)) * step
         return activity, Caps(rows, least, most, low=low, high=high)

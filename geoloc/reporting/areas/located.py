@@ -108,11 +108,12 @@ class Residence:
             area = self.places.at(level, min_confidence)
         else:
             users, chances = self._spread(areas, None, None)
-            likeliest = chances.likeliest()
-            chance = chances.chance_of(likeliest).round(CONFIDENCE_DIGITS)
+            likeliest, chance, _ = chances.likeliest_and(np.full(len(users), -1))
             chance[np.isnan(self.places.confidence["country"][users])] = 0
             area = np.full(len(self._corpus), -1)
-            area[users] = np.where(chance >= np.float32(min_confidence), likeliest, -1)
+            area[users] = np.where(
+                chance.round(CONFIDENCE_DIGITS) >= np.float32(min_confidence), likeliest, -1
+            )
         users = np.flatnonzero(self.wanted & (area >= 0))
         if within:
             area = np.where(within.holds(lambda container: self.places.area[container.level]), area, -1)

@@ -12,9 +12,9 @@ import numpy as np
 from geoloc.answers.area_chances import AreaChances
 from geoloc.arrays import Bools, Floats
 
-PRIOR_USERS = 3.0
+PRIOR_USERS = 1.5
 """While it is fitted, a mean is drawn towards the overall one as if by this many users."""
-TELLING_GAP = 2.5
+TELLING_GAP = 3.0
 """A sign of overshooting is half believed at this many standard errors."""
 _TOLERANCE = 3e-4
 _STEPS = (15, 200)

@@ -11,7 +11,7 @@ from geoloc.places.boundaries import Areas
 from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.areas.disclosure import Disclosure
 
-_BITS = 20
+_MOST_AREAS = 2**20
 """Enough to number every town, so that a row's area, region and country fit in one integer."""
 _OWN_STEPS = {"region": 1, "country": 2}
 """At these levels, so many steps of pooling would leave an area by itself."""
@@ -61,9 +61,6 @@ class AreaRows:
         return published, row, users[kept][np.unique(row[kept], return_index=True)[1]]
 
     def _distinct(self) -> tuple["AreaRows", Ints]:
-        area, region, country = (
-            column.astype(np.int64) + 1 for column in (self.area, self.region, self.country)
-        )
-        packed = area << 2 * _BITS | region << _BITS | country
+        packed = np.ravel_multi_index((self.area + 1, self.region + 1, self.country + 1), [_MOST_AREAS] * 3)
         _, first, row = np.unique(packed, return_index=True, return_inverse=True)
         return AreaRows(self.area[first], self.region[first], self.country[first], self.level), row

@@ -131,7 +131,7 @@ def _hybrid(predictions: Sequence[Prediction], last: Run | None) -> list[str]:
 def _counting(sample: Sample) -> str:
     places = sample.counts.residence.places
     way = (
-        "An area's count is the sum of the users' chances of living there."
+        "An area's count is the sum of the users' chances of living there. A clear statement counts fully."
         if sample.min_confidence is None
         else f"Users counted in their likeliest area if its chance was at least {sample.min_confidence:g}."
     )

@@ -1,7 +1,6 @@
 """The study's users by area, as the report's sections share them."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -30,22 +29,18 @@ def share_to_move(gaps: pd.Series) -> float:
     return float(gaps.abs().sum() + abs(gaps.sum())) / 2
 
 
-@dataclass
 class Sample:
-    counts: AreaCounts
-    min_confidence: float | None
-    _tables: dict[tuple[str, float | None], pd.DataFrame] = field(default_factory=dict)
+    def __init__(self, counts: AreaCounts, min_confidence: float | None) -> None:
+        self.counts, self.min_confidence, self.table = counts, min_confidence, cache(self._table)
 
-    def table(self, level: str, min_confidence: float | None) -> pd.DataFrame:
+    def _table(self, level: str, min_confidence: float | None) -> pd.DataFrame:
         """The rows that `export` would write, the most users first, with each one's `area`: -1 for a pool."""
-        if (level, min_confidence) not in self._tables:
-            try:
-                published = self.counts.table(level, min_confidence)
-                table = published.table.assign(area=published.area).astype({"users": float})
-            except NotEnoughDataError:
-                table = pd.DataFrame({"name": [], "users": np.zeros(0), "area": np.zeros(0, int)})
-            self._tables[level, min_confidence] = table.sort_values("users", ascending=False, kind="stable")
-        return self._tables[level, min_confidence]
+        try:
+            published = self.counts.table(level, min_confidence)
+        except NotEnoughDataError:
+            return pd.DataFrame({"name": [], "users": np.zeros(0), "area": np.zeros(0, int)})
+        table = published.table.assign(area=published.area).astype({"users": float})
+        return table.sort_values("users", ascending=False, kind="stable")
 
     def areas(self, level: str) -> pd.DataFrame:
         """The rows that stand for one area each."""
