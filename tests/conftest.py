@@ -108,6 +108,15 @@ def world_db(world):
     return db
 
 
+@pytest.fixture(scope="module")
+def brief_training():
+    """For tests of what runs and what agrees, and not of how accurate `hybrid` is."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("geoloc.estimators.hybrid.ranker._EPOCHS", (1, 1))
+        patch.setattr("geoloc.estimators.hybrid.ranker._MOST_MEMBERS", 1)
+        yield
+
+
 @pytest.fixture
 def cluster(tmp_path):
     """A real Dask scheduler and two worker processes, on loopback."""

@@ -18,6 +18,8 @@ import geoloc
 from geoloc.estimators.registry import METHODS
 from scripts.command_reference import reference
 
+pytestmark = pytest.mark.usefixtures("brief_training")
+
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -15,6 +15,8 @@ from geoloc.estimators.hybrid.method import Hybrid
 from geoloc.estimators.registry import by_name
 from tests.studies import query
 
+pytestmark = pytest.mark.usefixtures("brief_training")
+
 PAGE = Path(__file__).parents[2] / "docs" / "extending.md"
 
 

@@ -11,6 +11,8 @@ from geoloc.study.estimates import stored_predictions
 from geoloc.study.file import open_study
 from tests.studies import query
 
+pytestmark = pytest.mark.usefixtures("brief_training")
+
 COLUMNS = ["user_id", "name", "geonames_id", "country", "iso_code", "admin1", "lat", "lon"]
 COLUMNS += ["method", "confidence"]
 READERS = {

@@ -10,6 +10,8 @@ from geoloc.places.boundaries import boundaries
 from geoloc.places.geometry import miles_between
 from tests.studies import query
 
+pytestmark = pytest.mark.usefixtures("brief_training")
+
 TOWNS = pd.DataFrame(
     [("Chicago, IL", 41.85, -87.65), ("Denver, CO", 39.74, -104.98), ("Miami, FL", 25.77, -80.19)],
     columns=["location", "lat", "lon"],
