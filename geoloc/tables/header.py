@@ -73,12 +73,20 @@ def find_dialect(lines: Sequence[str], wanted: Wanted) -> Dialect:
 
     def is_title(at: int, line: str) -> bool:
         cells = _header_cells(line, separator, width)
-        return (len(cells) != width or not any(cells[1:])) if separator else lines[at + 1 : at + 2] == [""]
+        if not separator:
+            return lines[at + 1 : at + 2] == [""]
+        # Names of groups of columns leave gaps, and the columns' own names follow them.
+        below = keys_in(*(split(each, separator) for each in lines[at + 1 : at + 2]))
+        names_groups = not all(cells[1:]) and below & wanted.keys and not keys_in(cells) & wanted.keys
+        return len(cells) != width or not any(cells[1:]) or bool(names_groups)
 
     at, line = next((row for row in body if not is_title(*row)), body[0])
     known, named = _best_header(rows[:_TITLE_LINES], wanted, shapes, separator)
     # Among the rows, one cell that reads "user" may well be data.
-    if named and (named.skipped_lines <= at + 1 or known > 1 or not wanted.order):
+    is_under_titles = named and (
+        named.skipped_lines <= at + 1 or not lines[named.skipped_lines - 2].strip(' "')
+    )
+    if named and (is_under_titles or known > 1 or not wanted.order):
         return named
     first = _header_cells(line, separator, width)
     if not first[0].isdigit() and (names := names_by_order(first, wanted)):

@@ -36,7 +36,7 @@ NOBODY = (
     "undefined",
 )
 """What tools write in place of an author, in any letter case."""
-_MISSING_ID = ("NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N", "n/a", "None", "null")
+_MISSING_ID = ("NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N", "n/a", "None", "null", "-")
 _SPREADSHEET_ERRORS = ("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
 # A spreadsheet saves TRUE and FALSE in its user's language.
 _YES = """1 1.0 1,0 true t yes y protected private locked wahr vrai verdadero verdadeiro vero waar sant
@@ -54,6 +54,8 @@ _UNUSUAL_PROSE = "^b['\"]|<U\\+|\\\\u|[\u00a0\u0300-\u036f\u1100-\u11ff\u3099\u3
 _R_ESCAPE = re.compile(r"<U\+(00(?:0[0-9A-F]|10)[0-9A-F]{4}|(?!D[89A-F])[0-9A-F]{4})>")
 _JSON_ESCAPES = re.compile(r"(\\u[0-9a-fA-F]{4})+")
 _THOUSANDS = r"^[1-9]\d{0,2}([,.' \x{a0}\x{202f}]\d{3})+$"
+_GROUPED_ID = _THOUSANDS.replace(")+$", "){2,}$")
+"""A spreadsheet shows a long id as 9,100,000,002."""
 _TYPED_NUMBER = re.compile(r"'?(\()?([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*°?\s*([-)SWNEKkM]?)")
 _UNITS = {"-": -1, ")": -1, "S": -1, "W": -1, "K": 1e3, "k": 1e3, "M": 1e6}
 _DEGREES = r"[-−+]?\d+(?:[.,]\d+)?(?:[eE]-\d+)?(?:\s*°)?(?:\s*[NSEW]\b)?"
@@ -170,6 +172,7 @@ def as_ids(text: Text, lines: Ints | None = None) -> Text:
             "export the table again with its ids as text",
             int(lines[at]),
         )
+    ids = mended(ids, _GROUPED_ID, lambda digits: re.sub(r"\D", "", digits))
     # Accents come composed or not, and digits in full width.
     ids = mended(
         ids, r"[^\x00-\x7f]", lambda id_: unicodedata.normalize("NFKC" if id_.isdecimal() else "NFC", id_)

@@ -63,6 +63,11 @@ def test_stray_quotes_in_an_unquoted_table_do_not_join_rows(saved):
     assert table["text"].tolist() == ['"open', "plain", 'closed"']
 
 
+def test_names_of_groups_above_the_header(saved):
+    table = read_table(saved("Who,Codes,\nuser_id,topic,score\n7,flu,1\n"), optional=["user_id"])
+    assert list(table) == ["user_id", "topic", "score"]
+
+
 def test_backslashed_quotes(saved):
     assert read_table(saved('id,text\n1,"a \\"b\\", c"\n'))["text"].tolist() == ['a "b", c']
 
@@ -190,6 +195,7 @@ def test_an_endless_line_is_refused(saved):
         "007\n12\n007\n",
         "# test users\n007\n\n 12 \r\n",
         "User ID\n007\n12\n",
+        "My users\nof March\n\nuser_id\n007\n12\n",
         "name,user_id\nAnn,'007\nBo,12.0\n",
         "007\t41.5\t-87.2\n12\t40.1\t-74.0\n",
     ],
@@ -209,6 +215,7 @@ def test_several_ids_on_a_line_are_refused(saved, content):
 
 
 def test_ids_from_python_and_from_r(saved):
+    assert read_ids(["9,100,000,002", "1.234", "-"]) == ["9100000002", "1.234"]
     assert read_ids([7, "007", None, 7]) == ["7", "007"]
     assert read_ids(saved("99999\n1e+05\n12e45\n")) == ["99999", "100000", "12e45"]
     with pytest.raises(InputError, match="lost digits"):
