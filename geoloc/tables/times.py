@@ -33,6 +33,8 @@ _ZONE_HOURS |= {"PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9, "KST": 9, "
 _NUMBER = r"^\d+([.,]\d+)?([eE]\+?\d+)?$"
 _LONGEST, _MOST_WORDS = 80, 4
 """As in "Sat Mar 14 2020 9:00 AM UTC"."""
+_TWO_NUMBERS = re.compile(r"\d\D+\d")
+"""Every date has them, and that is quick to see."""
 _SPREADSHEET_1970 = 25_569
 _YEAR_2100 = 4_102_444_800
 _WRITTEN_BY_PROGRAMS: tuple[Callable[[Text], pa.Array], ...] = (
@@ -62,7 +64,11 @@ def is_written_time(text: str) -> bool:
     has_few_words = (
         len(text) < _LONGEST and len(re.findall(r"[^\W\d]+", text.partition("(")[0])) <= _MOST_WORDS
     )
-    return has_few_words and any(_seconds(text, order) for order in (True, False))
+    return (
+        has_few_words
+        and bool(_TWO_NUMBERS.search(text))
+        and any(_seconds(text, order) for order in (True, False))
+    )
 
 
 def day_comes_first(text: Text) -> bool | None:

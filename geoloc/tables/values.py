@@ -104,7 +104,10 @@ def is_among(text: Text, words: Sequence[str]) -> Bools:
 
 def matches(cells: Cells, pattern: str) -> Bools:
     """Whether each cell holds the pattern, in RE2's syntax."""
-    return to_mask(pc.match_substring_regex(spelled(cells), pattern))
+    text = spelled(cells)
+    if text.null_count == len(text):  # Most of a wide table's columns, and compiling a pattern takes time.
+        return np.zeros(len(text), bool)
+    return to_mask(pc.match_substring_regex(text, pattern))
 
 
 def extracted(text: Text, pattern: str) -> Text:

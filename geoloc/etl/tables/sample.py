@@ -40,6 +40,7 @@ _MAY_HOLD = {
 }
 _LANGUAGE_CODE = r"^\pL{2,3}([-_]\w+)*\.?$"
 _MOST = 0.5
+_CELLS_JUDGED = 50
 
 
 class Sample:
@@ -52,16 +53,22 @@ class Sample:
         """For the user, on how the table is read."""
         self.doubts: dict[str, str] = {}
         """By field, why a column that is named like it does not give it."""
+        self._values: dict[Column, Text] = {}
         self._contents: dict[Column, Content] = {}
 
     def values(self, column: Column) -> Text:
         """Without the missing ones."""
-        text = naming_someone(self.cells.read(column))
-        return text.filter(~is_missing(text))
+        if column not in self._values:
+            text = self.cells.read(column).drop_null()
+            self._values[column] = (
+                naming_someone(text.filter(~is_missing(text))).drop_null() if len(text) else text
+            )
+        return self._values[column]
 
     def content(self, column: Column) -> Content:
         if column not in self._contents:
-            self._contents[column] = usual_content(self.values(column).to_pylist())
+            cells = self.values(column).to_pylist()
+            self._contents[column] = usual_content(cells[:: 1 + len(cells) // _CELLS_JUDGED])
         return self._contents[column]
 
     def share(self, columns: Sequence[Column], pattern: str) -> float:
