@@ -15,7 +15,7 @@ _ZONE_STEP, _FURTHEST_ZONE = 15 * 60, 15 * 3600
 
 def times_in(ids: Text) -> Floats:
     """NaN where an id could not be a post's on X."""
-    numbers = np.array(without(ids, pc.invert(pc.ascii_is_decimal(ids))).cast("float64"))
+    numbers: Floats = np.array(without(ids, pc.invert(pc.ascii_is_decimal(ids))).cast("float64"))
     numbers[(numbers < _LEAST_ID) | (numbers >= _LIMIT)] = np.nan
     return np.floor((numbers // _STEP + _EPOCH_MS) / 1000)
 
