@@ -25,7 +25,7 @@ def named_fields(field: Texts) -> dict[str, str] | None:
 
 def loading(
     field: Texts = FIELDS,
-    encoding: str | None = option("NAME", "Of tables that are not UTF-8, such as cp1252 from Excel."),
+    encoding: str | None = option("NAME", "Such as cp1252, if the detected one is wrong."),
     homes: Files = _table("A table of user_id, lat, lon."),
     edges: Files = _table("A table of source_id, target_id, and perhaps kind, count."),
     posts: Files = _table("A table of user_id, with text or lat, lon."),

@@ -65,7 +65,7 @@ def export(
     mean: str | None = option("COLUMN", "Give each area's mean of this column of --labels."),
     group: str | None = option("COLUMN", "Give a row for each area and value of this column of --labels."),
     population: Path | None = option("FILE", "A table of areas' codes and their population."),
-    encoding: str | None = option("NAME", "That of your tables, if it is not UTF-8."),
+    encoding: str | None = option("NAME", "That of your tables, if the detected one is wrong."),
     min_confidence: float | None = MIN_CONFIDENCE,
     min_users: int = option("N", "Pool cells with fewer users. At least 10.", default=10),
 ) -> None:

@@ -14,7 +14,7 @@ def geocode(
     column: str | None = option("NAME", "FILE is a table, and this column holds the strings."),
     mentions: bool = flag("--mentions", "The strings are posts: give a row for each place that each names."),
     keep: Texts = option("NAME", "Copy this column of the table too. May be repeated."),
-    encoding: str | None = option("NAME", "The encoding of FILE, such as cp1252, if not UTF-8."),
+    encoding: str | None = option("NAME", "That of FILE, such as cp1252, if the detected one is wrong."),
     out: Path | None = option("FILE", "Write a .csv, .tsv, .jsonl or .parquet file. Default: print."),
     format: Literal["csv", "jsonl"] | None = Option(None, help="What to print. Default: csv."),
     prefer: Texts = option(
