@@ -35,7 +35,8 @@ def read_evidence(
     posts, kinds = PostReader(study, corpus, np.ones(len(corpus), bool), every_post), set(reads)
     words = described = None
     if kinds & _DESCRIBED:
-        in_posts, described = at_once(posts.words_and_places, partial(read_profiles, study, corpus))
+        profiles = partial(read_profiles, study, corpus, every_bio="profile" not in kinds)
+        in_posts, described = at_once(posts.words_and_places, profiles)
         words, named = in_posts
         described = replace(
             described,

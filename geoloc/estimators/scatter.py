@@ -23,9 +23,8 @@ def has_no_single_place(evidence: Evidence, users: Ints, towns: Ints) -> Bools:
         & (ties.followers[users] >= MIN_FOLLOWERS_PER_FRIEND * (ties.following[users] + 1))
     )
     audience = evidence.located_contacts(users[broadcasting])
-    nearby = (
-        vector_miles(town_vectors()[towns[broadcasting][audience.owner]], audience.vectors) <= NEARBY_MILES
-    )
+    centres = town_vectors()[towns[broadcasting][audience.owner]]
+    nearby = vector_miles(centres, evidence.locations.vectors_of(audience.contact)) <= NEARBY_MILES
     few_nearby = np.bincount(audience.owner, nearby, len(broadcasting)) < MAX_SHARE_NEARBY * audience.counts
     flagged[broadcasting] |= few_nearby & (audience.counts >= MIN_AUDIENCE)
     return flagged

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from geoloc.arrays import Bools, Floats, Ints
+from geoloc.arrays import Bools, Floats, Ints, in_parts
 from geoloc.features.place_errors import PlaceErrors
 from geoloc.features.ties import Ties
 from geoloc.kernels import across_cores, kernel
@@ -34,21 +34,28 @@ class Locations:
         self.corpus, self.ties, self.errors = corpus, ties, errors
         self.by_home: Bools = corpus.has_observed_home & (not profiles_only)
         named = np.flatnonzero((corpus.profile_kind != 0) & ~self.by_home)
-        self._by_profile = named[errors.of(named) <= MAX_ERROR_MILES]
         self.known: Bools = self.by_home.copy()
-        self.known[self._by_profile] = True
-        self.vectors: Floats = np.full((len(corpus), 3), np.nan, np.float32)
-        for located, lat, lon in (
-            (np.flatnonzero(self.by_home), corpus.home_lat, corpus.home_lon),
-            (self._by_profile, corpus.profile_lat, corpus.profile_lon),
-        ):
-            for users in np.array_split(located, len(located) // _USERS_AT_ONCE + 1):
-                self.vectors[users] = unit_vectors(lat[users].astype(float), lon[users].astype(float))
+        self.known[named] = errors.of(named) <= MAX_ERROR_MILES
+
+    def vectors_of(self, users: Ints) -> Floats:
+        """These users must be `known`."""
+        corpus, by_home = self.corpus, self.by_home[users]
+        lat = np.where(by_home, corpus.home_lat[users], corpus.profile_lat[users])
+        lon = np.where(by_home, corpus.home_lon[users], corpus.profile_lon[users])
+        return unit_vectors(lat.astype(float), lon.astype(float)).astype(np.float32)
+
+    @cached_property
+    def vectors(self) -> Floats:
+        vectors = np.full((len(self.known), 3), np.nan, np.float32)
+        for users in in_parts(np.flatnonzero(self.known), _USERS_AT_ONCE):
+            vectors[users] = self.vectors_of(users)
+        return vectors
 
     def towns(self, home_town: Ints) -> Ints:
         """Each user's town, or -1."""
         towns = np.where(self.by_home, home_town, -1).astype(np.int32)
-        towns[self._by_profile] = profile_towns(self.corpus, self._by_profile)
+        by_profile = np.flatnonzero(self.known & ~self.by_home)
+        towns[by_profile] = profile_towns(self.corpus, by_profile)
         return towns
 
     @cached_property

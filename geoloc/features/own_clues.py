@@ -109,7 +109,7 @@ class OwnClues:
         at_home = np.where(corpus.states_a_town[users], ~self.contradicts[central], trusted)
         return np.asarray(central[at_home & ~corpus.has_observed_home[users]])
 
-    @cached_property
+    @property
     def label_profiles(self) -> Ints:
         """The users whose profile's town may stand for a home."""
         corpus = self.corpus

@@ -24,6 +24,7 @@ from geoloc.study.file import Study
 from geoloc.study.guesses import stored_guesses
 
 MOST_POSTS, _LEAST_QUOTA = 5_000_000, 20
+MOST_TEACHING_BIOS = 500_000
 _MOST_CHECK_INS = 3
 _SURE_CONFIDENCE = 0.97
 _SECONDS_AN_HOUR = 3600
@@ -152,8 +153,16 @@ def _own_places(found: FoundPlaces) -> FoundPlaces:
     return found[~found.is_qualifier]
 
 
-def read_profiles(study: Study, corpus: Corpus) -> Descriptions:
+def _bios_worth_reading(corpus: Corpus) -> Bools:
+    """Those who state a clear town only teach the model, which a sample of them does as well."""
+    teaching = corpus.states_a_town & ~corpus.has_observed_home
+    teaching[np.flatnonzero(teaching)[:: np.count_nonzero(teaching) // MOST_TEACHING_BIOS + 1]] = False
+    return np.asarray(~teaching & ~corpus.protected)
+
+
+def read_profiles(study: Study, corpus: Corpus, every_bio: bool) -> Descriptions:
     """Bios hardly repeat, and would be most of a large study's memory. So only what they say is kept."""
+    with_bio = ~corpus.protected if every_bio else _bios_worth_reading(corpus)
     offsets = np.full(len(corpus), np.nan, np.float32)
     location, time_zone, bio = np.zeros((3, len(corpus)), np.int32)
     locations, time_zones = _Numbers(), _Numbers()
@@ -170,7 +179,7 @@ def read_profiles(study: Study, corpus: Corpus) -> Descriptions:
         bios = stated["bio"]
         for at in np.flatnonzero(corpus.profile_kind[users] == PlaceKind.TOWN).tolist():
             bios[at] = bios[at].replace(stated["location"][at], " | ")
-        kept = public & np.fromiter(map(bool, bios), bool, len(bios))
+        kept = with_bio[users] & np.fromiter(map(bool, bios), bool, len(bios))
         users, bios = users[kept], list(compress(bios, kept.tolist()))
         bio[users] = users + 1
         words.add(users + 1, bios)

@@ -13,7 +13,7 @@ from geoloc.schemas.corpus import Corpus, EdgeKind
 # One word describes a tie from one end: a bit for each kind of edge out and in, then two counts of posts.
 _INWARD = len(EdgeKind)
 _SENT_AT, _RECEIVED_AT, _COUNT_MASK = 10, 20, 1023
-_MOST_POSTS_OF_A_KIND = 255
+_MOST_POSTS_OF_A_KIND, _MOST_SHARED = 255, 32_767
 
 
 class Link(IntFlag):
@@ -41,9 +41,9 @@ class Ties:
         shape = (len(corpus), len(corpus))
         words = sparse.csr_array((bit | posts << _SENT_AT, (source, target)), shape)
         words += sparse.csr_array((bit << _INWARD | posts << _RECEIVED_AT, (target, source)), shape)
-        self.starts: Ints = words.indptr.astype(np.int64)
+        self.starts: Ints = words.indptr.astype(np.int32, copy=False)
         self.contact: Ints = words.indices.astype(np.int32, copy=False)
-        self.degree: Ints = np.diff(words.indptr).astype(np.int32)
+        self.degree: Ints = np.diff(self.starts)
         self._words: Ints = words.data
 
     def has(self, ties: Ints, link: Link) -> Bools:
@@ -68,16 +68,16 @@ class Ties:
         follows = self._corpus.edge_kind == EdgeKind.FOLLOW
         # Where nobody's follows are known, those who write to an account stand for its audience.
         seen = np.bincount(ends[follows] if follows.any() else ends, minlength=len(stated))
-        return np.where(np.isnan(stated), seen, stated).astype(np.float32)
+        return np.where(np.isnan(stated), seen.astype(np.float32), stated)
 
     @cached_property
     def _shared(self) -> Ints:
-        return np.full(len(self.contact), -1, np.int32)
+        return np.full(len(self.contact), -1, np.int16)
 
     def shared_contacts(self, users: Ints, ties: Ints) -> Ints:
         """How many triangles stand on each tie. Each is counted when first asked for, and kept."""
         across_cores(_count_shared, len(ties), users, ties, self.starts, self.contact, self._shared)
-        return self._shared[ties]
+        return self._shared[ties].astype(np.int32)
 
 
 @kernel
@@ -102,4 +102,4 @@ def _count_shared(
                 count += a == b
                 i += a <= b
                 j += b <= a
-        shared[tie] = count
+        shared[tie] = min(count, _MOST_SHARED)

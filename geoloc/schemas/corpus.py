@@ -157,7 +157,10 @@ class Corpus:
         )
 
     def settled(self) -> Self:
-        """This corpus, with each brief home as one geotag: a clue to where its author lives, and no more."""
+        """This corpus, with each brief home as one geotag: a clue to where its author lives, and no more.
+
+        Only `home_source` says that the home is gone, which saves copying every user's point.
+        """
         brief = np.flatnonzero(self.brief_home)
         if not len(brief):
             return self
@@ -166,8 +169,6 @@ class Corpus:
             self,
             brief_home=np.zeros(len(self), bool),
             home_source=np.where(self.brief_home, np.uint8(HomeSource.NONE), self.home_source),
-            home_lat=np.where(self.brief_home, np.nan, self.home_lat),
-            home_lon=np.where(self.brief_home, np.nan, self.home_lon),
             geotag_user=np.append(self.geotag_user, brief)[order].astype(np.int32),
             geotag_lat=np.append(self.geotag_lat, self.home_lat[brief])[order],
             geotag_lon=np.append(self.geotag_lon, self.home_lon[brief])[order],

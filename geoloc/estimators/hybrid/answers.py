@@ -1,6 +1,7 @@
 """From chances over zones to the towns that are published."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from geoloc.schemas.user_places import SHOWN_CONFIDENCE
 
 MERIT = np.array([0.15, 1, 0.1, 0.02, 0.02], np.float32)
 """By reach. Ranked for 25 miles alone, an answer is often a village between two large towns."""
+_DOUBT_OF_THE_CROWD = 0.5
 _NOT_FAR = 0.25
 """Of those who do not live within 25 miles of the town that they state, the share who live within 100."""
 
@@ -28,12 +30,15 @@ def answers(
     found: dict[str, Bools],
     preference: Floats | float,
     knows_the_study: bool,
+    is_ranked: bool,
 ) -> Estimates:
     """A user who clearly names one of the `areas` gets a town in it. One with no evidence gets none.
 
     Unless the model `knows_the_study`, neither does one whose evidence does not even settle the country.
     """
     candidates, within = zones.candidates, zones.within()
+    if is_ranked:
+        within[:, NEAR] = _doubting_the_crowd(zones, within[:, NEAR])
     users = len(candidates.counts)
     merit = np.einsum("ij,j", within, MERIT) + preference
     for level in (REGION, COUNTRY):
@@ -46,6 +51,17 @@ def answers(
     mix = _mix(found, users) * (knows_the_study | (best[:, COUNTRY] >= SHOWN_CONFIDENCE))
     towns[mix == 0], best[mix == 0] = NO_TOWN, np.nan
     return _estimates(towns, best[:, NEAR], best[:, WIDER], mix, zones.chances(mix > 0))
+
+
+def _doubting_the_crowd(zones: Zones, near: Floats) -> Floats:
+    """A ranker cannot say "anywhere but New York": a chance for the whole country gives that town its share.
+
+    So where it leaves a town nothing of its own, it means less than that share.
+    """
+    narrow = zones.chance.copy()
+    narrow[:, COUNTRY] = 0
+    own = replace(zones, chance=narrow, anywhere=zones.anywhere * 0).within()[:, NEAR]
+    return np.asarray(near - _DOUBT_OF_THE_CROWD * (near - own) ** 2 / near)
 
 
 def taken_at_their_word(stated: Whereabouts, has_geotags: Bools) -> Estimates:

@@ -25,14 +25,11 @@ class Labels:
     def __init__(self, evidence: Evidence, clues: OwnClues) -> None:
         self.clues, corpus, towns = clues, clues.corpus, gazetteer()
         self._given = evidence = replace(evidence, corpus=corpus, known_ties=evidence.ties)
-        self._source, self._lat, self._lon = (
-            corpus.home_source.copy(),
-            corpus.home_lat.copy(),
-            corpus.home_lon.copy(),
-        )
+        self._source = corpus.home_source.copy()
+        self._lat, self._lon = corpus.home_lat.astype(np.float32), corpus.home_lon.astype(np.float32)
         self._town, housed = np.full(len(corpus), -1, np.int32), corpus.has_observed_home
-        self._town[housed] = towns.town_at(self._lat[housed], self._lon[housed])
-        self.trust = np.ones(len(corpus), np.float32)
+        self._town[housed] = towns.town_at(corpus.home_lat[housed], corpus.home_lon[housed])
+        self.trust = np.ones(len(corpus), np.float16)
         """Below 1 where the label is a geotag from a place with more than its share of visitors."""
         by_profile = self._source == HomeSource.PROFILE
         if HomeSource.PROFILE in evidence.label_sources:

@@ -193,7 +193,7 @@ class Hybrid(Estimator):
             zones, found["guesses"] = stage.with_guesses(subjects.users, zones, self.guessed_)
         zones, found["geotags"], areas = stage.finished(subjects.users, zones)
         preference = self.guessed_.preference(subjects.users, zones.candidates) if self.guessed_ else 0.0
-        return answers(zones, areas, found, preference, self.labels_ >= ENOUGH_LABELS)
+        return answers(zones, areas, found, preference, self.labels_ >= ENOUGH_LABELS, self._is_ranked)
 
     def summary(self) -> dict[str, Any]:
         confidence = self.predict(self._typical).confidence
