@@ -63,7 +63,7 @@ def test_the_report_shows_the_scores_until_the_places_change(cli, db, tmp_path):
     coded(db, tmp_path).to_csv(tmp_path / "coded.csv", index=False)
     assert "70.0%" in cli("estimate", "--db", db, "--truth", tmp_path / "coded.csv").out
     with open_study(db) as study:
-        assert coded_sample(study).blocks[1].rows()[0][4][0] == "70%"
+        assert coded_sample(study).blocks[1].cells()[4][2][0] == "70%"
     geoloc.predict(db, "profile")
     with open_study(db) as study:
         assert coded_sample(study) is None
