@@ -49,7 +49,9 @@ class PolygonFinder:
         lat, lon = lat[order], lon[order]
         found = np.full(len(order), -1, np.int32)
         starts, stops = lon.searchsorted(self._boxes[:, 0]), lon.searchsorted(self._boxes[:, 2], "right")
-        for part in np.flatnonzero(starts < stops):
+        lats = np.sort(lat)
+        in_band = lats.searchsorted(self._boxes[:, 1]) < lats.searchsorted(self._boxes[:, 3], "right")
+        for part in np.flatnonzero((starts < stops) & in_band):
             _, south, _, north = self._boxes[part]
             strip = lat[starts[part] : stops[part]]
             in_box = starts[part] + np.flatnonzero((strip >= south) & (strip <= north))

@@ -59,7 +59,13 @@ class Sheet:
             "labelspacing": 1.3,
         }
         self.figure.legend(
-            marks.values(), list(marks), title=title, borderaxespad=0, bbox_to_anchor=strip, **look
+            marks.values(),
+            list(marks),
+            title=title,
+            borderaxespad=0,
+            handlelength=3.2,
+            bbox_to_anchor=strip,
+            **look,
         )
 
     def add_colour_bar(self, classes: Classes, title: str) -> None:
