@@ -1,5 +1,7 @@
 """The command line: options and printing only. Each command imports its heavy parts when it runs."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -27,6 +29,8 @@ COMMANDS = (
     "forget",
     "simulate",
 )
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -64,6 +68,9 @@ _MESSAGES = _Messages()
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. An expected failure is one sentence: exit 1, or 2 for misuse."""
+    # A command makes millions of objects and few cycles, so looking for cycles often would only cost time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     log = logging.getLogger("geoloc")
     log.setLevel(logging.INFO)
     log.addHandler(_MESSAGES)

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
 
 from geoloc.arrays import Floats, Ints
 from geoloc.errors import NotEnoughDataError
@@ -61,6 +60,8 @@ class HomeTowns:
         )
         self.positions = places[np.argsort(-sizes, kind="stable")[:MOST_TOWNS]]
         self.vectors = gazetteer().vectors[self.positions].astype(np.float64)
+        from scipy.spatial import KDTree  # Slow to import, and `hybrid` does without it.
+
         self._town = KDTree(self.vectors).query(gazetteer().vectors[places])[1][homes]
 
     def __len__(self) -> int:
