@@ -37,8 +37,6 @@ def answers(
     Unless the model `knows_the_study`, neither does one whose evidence does not even settle the country.
     """
     candidates, within = zones.candidates, zones.within()
-    if is_ranked:
-        within[:, NEAR] = _doubting_the_crowd(zones, within[:, NEAR])
     users = len(candidates.counts)
     merit = np.einsum("ij,j", within, MERIT) + preference
     for level in (REGION, COUNTRY):
@@ -48,19 +46,22 @@ def answers(
     ranked = _ranked(candidates.starts, merit)
     towns, best = np.where(ranked >= 0, candidates.towns[ranked], NO_TOWN), within[ranked[:, 0]].astype(float)
 
+    if is_ranked:
+        best[:, NEAR] = _doubting_the_crowd(zones, ranked[:, 0], best[:, NEAR])
+
     mix = _mix(found, users) * (knows_the_study | (best[:, COUNTRY] >= SHOWN_CONFIDENCE))
     towns[mix == 0], best[mix == 0] = NO_TOWN, np.nan
     return _estimates(towns, best[:, NEAR], best[:, WIDER], mix, zones.chances(mix > 0))
 
 
-def _doubting_the_crowd(zones: Zones, near: Floats) -> Floats:
+def _doubting_the_crowd(zones: Zones, rows: Ints, near: Floats) -> Floats:
     """A ranker cannot say "anywhere but New York": a chance for the whole country gives that town its share.
 
     So where it leaves a town nothing of its own, it means less than that share.
     """
     narrow = zones.chance.copy()
     narrow[:, COUNTRY] = 0
-    own = replace(zones, chance=narrow, anywhere=zones.anywhere * 0).within()[:, NEAR]
+    own = replace(zones, chance=narrow, anywhere=zones.anywhere * 0).within(rows)[:, NEAR]
     return np.asarray(near - _DOUBT_OF_THE_CROWD * (near - own) ** 2 / near)
 
 
