@@ -448,7 +448,8 @@ def test_a_compliance_result_that_is_surely_a_posts_erases_no_account(study):
 def test_each_field_is_the_newest_stated_however_copies_are_grouped(
     study, small_blocks, monkeypatch, at_a_time
 ):
-    monkeypatch.setattr(profiles, "_COPIES_AT_A_TIME", at_a_time)
+    monkeypatch.setattr(profiles, "_COPIES_COMPARED", at_a_time)
+    monkeypatch.setattr(profiles, "_COPIES_STORED", at_a_time)
     pick = random.Random(0).choice
     choices = (range(1, 9), range(2015, 2018), [None, -1, 5, 6], [None, True, False])
     copies = [tuple(map(pick, choices)) for _ in range(80)]
