@@ -59,6 +59,14 @@ def as_times(text: Text, day_first: bool = True) -> Floats:
     return np.floor(np.where((seconds >= 0) & (seconds <= _YEAR_2100), seconds, np.nan))
 
 
+def respelled(text: Text) -> Text:
+    """Alike for a time in any format: with no seconds, and with the lesser of its day and month first."""
+    seconds = np.fmin(as_times(text, True), as_times(text, False))
+    times = pa.array(seconds, from_pandas=True).cast(pa.int64()).cast(pa.timestamp("s"))
+    one, other = (pc.strftime(times, f"%Y {order} %H:%M") for order in ("%d %m", "%m %d"))
+    return pc.min_element_wise(one, other)
+
+
 def is_written_time(text: str) -> bool:
     """As opposed to a number that may be one, and to a sentence with a date in it."""
     has_few_words = (

@@ -30,6 +30,7 @@ NOBODY = (
     "[redacted]",
     "[deleted]",
     "[removed]",
+    "deleted",
     "deleted user",
     "anonymous",
     "unknown",
@@ -47,11 +48,13 @@ _FLAGS = {**dict.fromkeys(_YES.split(), 1.0), **dict.fromkeys(_NO.split(), 0.0)}
 _FLOATING_ID = r"^(\d([.,]\d+[eE]\+?|[eE]\+)\d\d?|\d{16,}[.,]0+)$"
 # 12.0 is from a column of numbers with gaps; ="12" and '12 are how spreadsheets are told to keep text; and
 # b'ann' is a name that Python encoded before it wrote it.
-_WRAPPED_ID = r"""^(?:(-?\d+)\.0|=?"(.*)"|'(\d+|[-+=@].*)|b'(@?\w+)')$"""
+_WRAPPED_ID = r"""^(?:(-?\d+)\.0|=?"(.*)"|'(\d+|[-+=@].*)|b?'(@?\w+)')$"""
 _AN_OBJECT = r"""(?s)^(\{\s*(["'].*)?\}|\[.*\])$"""
-_UNUSUAL_PROSE = "^b['\"]|<U\\+|\\\\u|[\u00a0\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
+_UNUSUAL_PROSE = "^b['\"]|<U\\+|<[c-f][0-9a-f]><|\\\\u|[\u00a0\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
 """Text that was respelled, or that has a no-break space or a loose accent."""
 _R_ESCAPE = re.compile(r"<U\+(00(?:0[0-9A-F]|10)[0-9A-F]{4}|(?!D[89A-F])[0-9A-F]{4})>")
+_R_BYTES = re.compile(r"(<[c-f][0-9a-f]>(<(U\+00)?[89abAB][0-9a-fA-F]>)+)+")
+"""UTF-8 that R could not read, often with an emoji in two halves: <ed><U+00A0><U+00BC><ed>..."""
 _JSON_ESCAPES = re.compile(r"(\\u[0-9a-fA-F]{4})+")
 _THOUSANDS = r"^[1-9]\d{0,2}([,.' \x{a0}\x{202f}]\d{3})+$"
 _GROUPED_ID = _THOUSANDS.replace(")+$", "){2,}$")
@@ -151,8 +154,15 @@ def _prose(text: str) -> str:
         text = _JSON_ESCAPES.sub(_unescaped, text)
     if text.startswith(("b'", 'b"')) and isinstance(encoded := parsed(text), bytes):
         text = encoded.decode(errors="replace")
-    text = _R_ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
+    text = _R_ESCAPE.sub(lambda match: chr(int(match[1], 16)), _R_BYTES.sub(_decoded, text))
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
+def _decoded(run: re.Match[str]) -> str:
+    with suppress(UnicodeError):
+        halves = bytes.fromhex(re.sub(r"U\+00|[<>]", "", run[0])).decode(errors="surrogatepass")
+        return halves.encode("utf-16", "surrogatepass").decode("utf-16")
+    return "\ufffd"
 
 
 def _unescaped(escapes: re.Match[str]) -> str:
@@ -167,7 +177,7 @@ def as_ids(text: Text, lines: Ints | None = None) -> Text:
     """An object or a list is no id. Nor is one that has lost digits, which with `lines` is refused."""
     if pc.all(pc.ascii_is_decimal(text), min_count=0).as_py():
         return text
-    ids = mended(text, _FLOATING_ID, _whole_id)
+    ids = _whole_ids(text)
     if lines is not None and ids.null_count > text.null_count:
         at = int(np.argmax(is_given(text) & ~is_given(ids)))
         raise Refusal(
@@ -184,18 +194,26 @@ def as_ids(text: Text, lines: Ints | None = None) -> Text:
     return without(ids, matches(ids, _AN_OBJECT) | is_among(ids, _MISSING_ID + _SPREADSHEET_ERRORS))
 
 
+def _whole_ids(text: Text) -> Text:
+    """One id that no float can hold, and that is not padded with zeros, shows that `.0` was only added."""
+    long = extracted(text, r"^(\d{15,}[1-9])[.,]0+$").drop_null().to_pylist()
+    if any(float(each) != int(each) for each in long):
+        text = pc.replace_substring_regex(text, r"[.,]0+$", "")
+    return mended(text, _FLOATING_ID, _whole_id)
+
+
 def _whole_id(text: str) -> str | None:
     """R writes 100000 as 1e+05, which loses nothing. A spreadsheet's 1.3E+18 has lost nearly everything."""
     number = Decimal(text.replace(",", "."))
     has_every_digit = number.adjusted() < len(number.as_tuple().digits)
-    is_exact = number < 10**15 and not number % 1 and (has_every_digit or "e" in text)
-    return str(int(number)) if is_exact else None
+    is_exact = number < 2**53 if has_every_digit else number < 10**15 and "e" in text
+    return str(int(number)) if is_exact and not number % 1 else None
 
 
 def has_rounded_ids(text: Text) -> bool:
     """Also where every digit is shown, but the last ones have become zeros, as no chance would make them."""
     long = text.filter(matches(text, r"^'?\d{18,19}$")).unique()
-    lost_digits = mended(text, _FLOATING_ID, _whole_id).null_count > text.null_count
+    lost_digits = _whole_ids(text).null_count > text.null_count
     return lost_digits or (len(long) > 2 and bool(matches(long, "0$" if len(long) > 8 else "00$").all()))
 
 

@@ -15,6 +15,7 @@ from geoloc.etl.tables.choosing import choose
 from geoloc.etl.tables.fields import POINT, PUBLIC_FIELDS, Reading
 from geoloc.etl.tables.layouts import Column, Fields
 from geoloc.etl.tables.sample import Sample, option
+from geoloc.tables.columns import keys_in
 from geoloc.tables.contents import Content, content_of
 from geoloc.tables.header import Dialect
 from geoloc.tables.reading import Head
@@ -39,7 +40,11 @@ _WAYS_TRIED = 3
 def cure(head: Head, reading: Reading, lacking: str) -> str:
     """What to do about a table that lacks this field."""
     sample = Sample(head)
-    if sample.by_order or any(content_of(name) in _NEVER_A_NAME for name in sample.header):
+    contents = {name: content_of(name) for name in sample.header}
+    # A survey has questions for names, but beside them plainer ones.
+    has_prose = any(each == sample.content(Column(name)) == Content.PROSE for name, each in contents.items())
+    is_unnamed = has_prose and not keys_in(sample.header) & reading.wanted().keys
+    if sample.by_order or is_unnamed or any(each in _NEVER_A_NAME for each in contents.values()):
         return _cure_without_header(head, replace(reading, fields=()))
     if not (way := _way(head, reading)):
         return f"name it with --field {lacking}=COLUMN"

@@ -108,7 +108,7 @@ def author(sample: Sample, fields: Fields, named: Fields, *, among_posts: bool, 
             user_id = ()
     if user_id := _unrounded(sample, user_id) or user_id or handle:
         return {"user_id": user_id, "handle": handle, "name": ()}
-    return {"user_id": (), "handle": (), "name": name and (_apart(sample, name[0], fields),)}
+    return {"user_id": (), "handle": (), "name": ()} | (_apart(sample, name[0], fields) if name else {})
 
 
 def shown(sample: Sample, fields: Fields) -> tuple[Column, ...]:
@@ -120,7 +120,7 @@ def shown(sample: Sample, fields: Fields) -> tuple[Column, ...]:
     )[:1]
 
 
-def _apart(sample: Sample, name: Column, fields: Fields) -> Column:
+def _apart(sample: Sample, name: Column, fields: Fields) -> Fields:
     """A display name, with what tells namesakes apart: when the account was made, or else its profile."""
     times = (path for path in sample.free(fields) if sample.content(Column(path)) == Content.TIMES)
     made = [path for path in times if is_hinted("joined", path)]
@@ -131,7 +131,11 @@ def _apart(sample: Sample, name: Column, fields: Fields) -> Column:
         f"Its only author is the display name in {name.column!r}. A hash of that is the user's id, so "
         f"{merged} and mentions reach nobody."
     )
-    return replace(name, then=name.then or then)
+    return (
+        {"name": (name,), "joined": (Column(made[0]),)}
+        if made
+        else {"name": (replace(name, then=name.then or then),)}
+    )
 
 
 def _filled(sample: Sample, columns: tuple[Column, ...]) -> tuple[Column, ...]:

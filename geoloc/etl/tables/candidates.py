@@ -7,6 +7,7 @@ import re
 from itertools import permutations, takewhile
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 
 from geoloc.arrays import Floats
@@ -18,7 +19,7 @@ from geoloc.places.geometry import miles_between
 from geoloc.tables.columns import hint_in
 from geoloc.tables.contents import Content
 from geoloc.tables.times import as_times
-from geoloc.tables.values import as_ids, as_numbers, as_pairs, as_prose
+from geoloc.tables.values import as_ids, as_numbers, as_pairs, as_prose, has_rounded_ids, is_missing, matches
 
 _ACCOUNTS = {Content.IDS, Content.HANDLES, Content.NUMBERS}
 _SHARE_OF_PLACES = 0.4
@@ -28,6 +29,7 @@ _ROWS_A_LABEL = 20
 _MOSTLY = 0.9
 _A_CODE = "^[A-Z]{2,3}$"
 _TRIED = 60
+_LEAST_LOOKED_UP, _SIGNS_OF_LOOKING_UP = 4, 2
 _MOST_DECIMALS, _POINTS_TRIED = 10, 15
 _NEAR_A_TOWN_MILES, _SHARE_NEAR_TOWNS = 10, 0.7
 
@@ -38,7 +40,10 @@ def candidates(sample: Sample, field: str, fields: Fields) -> list[str]:
     found = [path for path in free if _shows(sample, field, Column(path), fields)]
     # Ids beat handles. A post's own text and time vary more than its author's bio and time of joining.
     found.sort(key=lambda path: (sample.content(Column(path)) != Content.IDS, -sample.distinct(Column(path))))
-    return sorted(found, key=lambda path: rank(field, path))
+    # Where comments repeat their post, `comment_author` varies more than `post_author`.
+    of_items = {path: sample.distinct(Column(path)) for path in found if is_hinted("item", path)}
+    is_author = field == "user_id"
+    return sorted(found, key=lambda path: (is_author * -of_items.get(path, sample.rows), rank(field, path)))
 
 
 def rank(field: str, path: str) -> float:
@@ -56,17 +61,22 @@ def is_about_something_else(path: str, field: str) -> bool:
 
 def _shows(sample: Sample, field: str, column: Column, fields: Fields) -> bool:
     content, hinted = sample.content(column), is_hinted(field, column.column)
-    author = next((each for name in ("user_id", "handle", "name") for each in fields.get(name, ())), None)
+    author = author_in(fields)
     is_varied = sample.is_filled(column) and _ROWS_A_LABEL * sample.distinct(column) >= sample.rows
     match field:
         case "user_id" | "source_id" | "target_id":
             # Without a hint, numbers may be counts, and ids that no two texts share may be the posts'.
             prose = (Column(path) for path in sample.paths if sample.content(Column(path)) == Content.PROSE)
             recurs = any(sample.distinct(column, each) > sample.distinct(column) for each in prose)
+            recurs = recurs and not has_rounded_ids(sample.values(column))
             are_many = sample.distinct(column) ** 2 >= 2 * sample.rows  # More than a code book has labels.
             is_clear = (
                 hinted or (content == Content.HANDLES and are_many) or (content == Content.IDS and recurs)
             )
+            # `comment_id` names nobody, and `post_author` did not write `comment_text`.
+            items = {rank("item", each.column) for each in (column, *fields.get("text", ()))} - {np.inf}
+            if is_hinted("item", column.column) and (len(items) > 1 or not hinted):
+                return False
             return content in _ACCOUNTS and is_varied and is_clear and not are_places(sample, column)
         case "handle":
             is_one_each = author and sample.distinct(author) == sample.distinct(
@@ -98,7 +108,13 @@ def _shows(sample: Sample, field: str, column: Column, fields: Fields) -> bool:
     return content == Content.FLAGS and hinted if field == "protected" else False
 
 
-def is_of_author(sample: Sample, column: Column, author: Column | None) -> bool | None:
+def author_in(fields: Fields) -> Column | None:
+    return next((each for name in ("user_id", "handle", "name") for each in fields.get(name, ())), None)
+
+
+def is_of_author(
+    sample: Sample, column: Column, author: Column | None, least_changes: int = 1
+) -> bool | None:
     """Whether an author's rows all have one value there. None if too few authors have several rows."""
     if author is None:
         return None
@@ -107,7 +123,7 @@ def is_of_author(sample: Sample, column: Column, author: Column | None) -> bool 
     authors = len(dict(pairs))
     repeats, changes = len(pairs) - authors, len(set(pairs)) - authors
     if 2 * changes > repeats:
-        return False
+        return False if changes >= least_changes else None
     # Days and reposted texts repeat too, but among many authors.
     return (
         True
@@ -128,11 +144,11 @@ def are_places(sample: Sample, column: Column) -> bool:
         return False
     from geoloc.places.geocoder import Geocoder
 
-    # Codes such as "de" and "ca" are more often languages.
+    # Codes such as "de" and "ca" are more often languages, and @Leeds is an account.
     texts = [
         each
         for each in as_prose(sample.values(column).unique()[:_TRIED]).to_pylist()
-        if not re.fullmatch("[a-z]{2,3}", each)
+        if not re.fullmatch("[a-z]{2,3}|[@#].*", each)
     ]
     return bool(texts) and bool((Geocoder().locate(texts).answers.place >= 0).mean() >= _SHARE_OF_PLACES)
 
@@ -169,6 +185,25 @@ def points(sample: Sample, fields: Fields) -> list[dict[str, str]]:
         for lat, lon in permutations(list(decimals)[:_MOST_DECIMALS], 2)
     ]
     return [columns for columns, lat, lon in ways if near_towns(lat, lon) > _SHARE_NEAR_TOWNS]
+
+
+def is_looked_up(sample: Sample, column: Column, location: Column, author: Column | None) -> bool:
+    """Whether a column of coordinates follows from the location, as no geotag does.
+
+    The signs are authors who share both to the last digit, and authors who have neither.
+    """
+    places, values = sample.cells.read(location), sample.cells.read(column)
+    rows = pd.DataFrame({"place": places.to_pandas(), "value": values.to_pandas()})
+    rows["author"] = sample.cells.read(author).to_pandas() if author else rows.index
+    has_place, has_value = ~is_missing(places), matches(values, "[1-9]")
+    both = rows[has_place & has_value].drop_duplicates()
+    pairs, found = len(both.drop_duplicates(["place", "value"])), both["place"].nunique()
+    signs = len(both) - pairs + rows["author"][~has_place & ~has_value].nunique()
+    return (
+        found >= max(_LEAST_LOOKED_UP, _MOSTLY * pairs, sample.distinct(location) / 2)
+        and (has_value & ~has_place).sum() <= (1 - _MOSTLY) * (~has_place).sum()
+        and signs >= _SIGNS_OF_LOOKING_UP
+    )
 
 
 def near_towns(lat: Floats, lon: Floats) -> float:

@@ -12,9 +12,11 @@ from msgspec.structs import replace
 from geoloc.errors import Refusal
 from geoloc.etl.tables import authors
 from geoloc.etl.tables.candidates import (
+    author_in,
     candidates,
     is_about_something_else,
     is_hinted,
+    is_looked_up,
     is_of_author,
     is_time_of,
     points,
@@ -24,12 +26,15 @@ from geoloc.etl.tables.candidates import (
 from geoloc.etl.tables.fields import POINT, Reading, names_of
 from geoloc.etl.tables.layouts import PLAIN, Column, Fields, Layout, layout_of
 from geoloc.etl.tables.sample import Sample
-from geoloc.tables.columns import Names, key, plain_names
+from geoloc.tables.columns import Names, key, listed, plain_names
 from geoloc.tables.contents import Content
 from geoloc.tables.values import as_numbers, is_among
 
 _A_REPOST = "(?i)^(retweet|repost)(?:ed)?$"
+_YES = "(?i)^(true|yes)$"
 _A_DATE_ALONE = r"^[^:]*[^:\d][^:]*$"
+_CHANGES_THAT_SHOW = 5
+"""Fewer may be authors who edited their profiles."""
 _PROFILE_FIELDS = {"location", "bio", "time_zone", "followers", "following", "protected"}
 
 
@@ -53,6 +58,8 @@ def choose(sample: Sample, reading: Reading) -> Choice:
     sample.ignore(layout.ignored)
     if "home_town_confidence" in sample.paths and option != "homes":  # `locate` wrote these columns.
         sample.ignore(path for path in sample.paths if path.startswith("home_"))
+    if layout is PLAIN and option in (None, "posts") and not named.keys() & POINT:
+        _ignore_looked_up(sample, named)
     kind = option or (_kind(sample, named) if layout is PLAIN else layout.kind)
     is_of_posts = kind == "posts" or (layout is not PLAIN and layout.kind == "posts")
     among_posts = is_of_posts or "text" in named or bool(sample.find(plain_names("text")))
@@ -66,14 +73,17 @@ def choose(sample: Sample, reading: Reading) -> Choice:
         fields = sample.find(names, fields) | fields | sample.find({"direction": ["type"]})
     else:
         fields = _with_plain_names(sample, names, fields)
+        if layout is PLAIN and "text" in names and "text" not in named:
+            fields |= _own_text(sample, fields)
         fields |= authors.author(sample, fields, named, among_posts=among_posts, is_told=bool(option))
         if kind in ("homes", "checkins"):
             fields["user_id"] = fields["user_id"] or sample.unsure("id")
         if "text" in names:
-            fields = _with_post(sample, fields, named)
+            fields = _with_post(sample, _unmixed(sample, fields, named) if layout is PLAIN else fields, named)
         if layout is PLAIN:
             fields = _with_places(sample, names, fields)
     lacking = _lacking(kind, fields := given(fields), named)
+    sample.refuse_if_named_twice(fields, layout.fields | named)
     if kind == "profiles" and not (among_posts or option) and candidates(sample, "text", fields):
         # If it is of posts after all, `id` is not the user's.
         is_by_id = any(key(each.column) in ("id", "idstr") for each in fields.get("user_id", ()))
@@ -118,6 +128,23 @@ def _in_order(sample: Sample, option: str) -> Fields:
     return fields
 
 
+def _ignore_looked_up(sample: Sample, named: Fields) -> None:
+    """Many a table's maker has geocoded the authors' locations, and such points are no geotags."""
+    fields = given(named | sample.find(plain_names("author", "profile"), named))
+    author = author_in({"handle": sample.unsure("author")} | fields)
+    kinds = (Content.DECIMALS, Content.POINTS)
+    coordinates = [path for path in sample.free(fields) if sample.content(Column(path)) in kinds]
+    if not (location := coordinates and (fields.get("location") or _home(sample, fields))):
+        return
+    found = [path for path in coordinates if is_looked_up(sample, Column(path), location[0], author)]
+    if len(found) > 1 or (found and sample.content(Column(found[0])) == Content.POINTS):
+        sample.ignore(found)
+        sample.notes.append(
+            f"The points in {listed(found)} seem to have been looked up from {location[0].column!r}, so they "
+            "are not geotags. If the posts were sent from there, name those columns with --field."
+        )
+
+
 def _kind(sample: Sample, named: Fields) -> str:
     fields = given(named | sample.find(names_of("posts"), named))
     if "text" in fields or ("text" not in named and _has_posts(sample, fields)):
@@ -150,6 +177,7 @@ def _with_plain_names(sample: Sample, names: Names, given: Fields) -> Fields:
     fields = sample.find(names, given | handle) | handle | given
     if "is_repost" in names:
         said = [replace(column, pattern=_A_REPOST) for column in sample.unsure("post_type", fields)]
+        said += [replace(column, pattern=_YES) for column in sample.unsure("repost", fields)]
         fields["is_repost"] = (*fields.get("is_repost", ()), *said)
     return fields
 
@@ -169,6 +197,33 @@ def _has_posts(sample: Sample, fields: Fields) -> bool:
         or ("bio" not in fields and rank("text", path) < rank("text", "description"))
         for path in candidates(sample, "text", fields | {"bio": ()})
     )
+
+
+def _own_text(sample: Sample, fields: Fields) -> Fields:
+    """A row of comments may repeat the post that they answer, under a plainer name than their own."""
+    text = fields.get("text") or _clear(sample, "text", fields)
+    found = [Column(path) for path in candidates(sample, "text", fields) if is_hinted("item", path)]
+    own = [each for each in found if each in text or sample.distinct(each) > 2 * sample.distinct(*text)]
+    return {"text": (max(own, key=sample.distinct),)} if text and own else {}
+
+
+def _unmixed(sample: Sample, fields: Fields, named: Fields) -> Fields:
+    """Without a `location` or `description` that is the post's, and a `created_at` that is the account's."""
+    is_constant = {
+        name: is_of_author(sample, columns[0], author_in(fields), _CHANGES_THAT_SHOW)
+        for name in ("text", "created_at", "location", "bio")
+        if (columns := fields.get(name))
+    }
+    for name, whose in (("location", "post"), ("bio", "post"), ("created_at", "account")):
+        if (
+            name not in named
+            and is_constant.get("text") is False
+            and is_constant.get(name) is (whose == "account")
+        ):
+            column = fields[name][0].column
+            sample.doubts[name] = f"{column!r} seems to be the {whose}'s"
+            fields = {each: columns for each, columns in fields.items() if each != name}
+    return fields
 
 
 def _with_post(sample: Sample, fields: Fields, named: Fields) -> Fields:
@@ -204,13 +259,16 @@ def _with_clock(sample: Sample, day: Column, fields: Fields) -> Column:
 def _with_places(sample: Sample, names: Names, fields: Fields) -> Fields:
     """Places and points may be anything's, such as the search's, so their names must also speak for them."""
     if "location" in names:
-        found = () if "location" in fields else _clear(sample, "location", fields)
-        towns = fields.get("location", [each for each in found if is_hinted("home", each.column)])
+        towns = fields["location"] if "location" in fields else _home(sample, fields)
         fields["location"] = tuple(with_regions(sample, each, fields) for each in towns)
     ways = points(sample, fields) if "lat" in names and not fields.keys() & POINT else []
     if len(ways) == 1 and all(is_hinted(name, path) for name, path in ways[0].items()):
         fields |= {name: (Column(path),) for name, path in ways[0].items()}
     return fields
+
+
+def _home(sample: Sample, fields: Fields) -> tuple[Column, ...]:
+    return tuple(each for each in _clear(sample, "location", fields) if is_hinted("home", each.column))
 
 
 def _clear(sample: Sample, field: str, fields: Fields) -> tuple[Column, ...]:

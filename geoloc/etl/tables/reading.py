@@ -28,7 +28,7 @@ from geoloc.study.ids import NOBODY, handle_key
 from geoloc.study.ledger import Tally
 from geoloc.tables.chunk import hashes_of
 from geoloc.tables.reading import TableBlock
-from geoloc.tables.times import DAY_SECONDS, YEAR_LAST, as_times, day_comes_first
+from geoloc.tables.times import DAY_SECONDS, YEAR_LAST, as_times, day_comes_first, respelled
 from geoloc.tables.values import Text, is_given, is_missing, mapped, matches, naming_someone, without
 
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum):?\s*", re.IGNORECASE)
@@ -69,7 +69,9 @@ class TableReader(TableBlock):
             return rows.ids("source_id", required=True)
         if "name" in rows.fields:
             rows.reject(~is_given(naming_someone(rows.cells.at(rows.fields["name"][0].column))), "no name")
-            names = rows.prose("name")
+            names = pc.binary_join_element_wise(
+                rows.prose("name"), respelled(rows.read("joined")).fill_null(""), ""
+            )
             return mapped(names, lambda name: f"name-{sha256((self._salt + name).encode()).hexdigest()[:16]}")
         if "user_id" not in rows.fields:
             return self._one_for_each_row(rows)

@@ -49,7 +49,7 @@ def recognise(head: Head, reading: Reading) -> TablePlan:
         sample.notes.append(
             "Each row counts as a user of its own, so someone with several rows counts often."
         )
-    for name in ("text", "created_at", "location"):
+    for name in ("text", "created_at", "location", "bio"):
         if name in sample.doubts and name not in fields and name in names_of(kind):
             sample.notes.append(f"Its column {sample.doubts[name]}, so it does not give {name}.")
     originals = [sample.declared(layout, prefix) for prefix in layout.originals]
@@ -78,7 +78,8 @@ def recognise_ids(head: Head, reading: Reading) -> TablePlan:
     fields = sample.find({**plain_names("author"), "post_id": plain_names("post")["post_id"]}, named) | named
     fields |= authors.author(sample, fields, named, among_posts=True, is_told=False)
     fields["user_id"] = fields["user_id"] or (() if fields["name"] else sample.unsure("id"))
-    return TablePlan("profiles", given(fields), has_x_before_ids=_has_x_before_ids(sample))
+    sample.refuse_if_named_twice(fields := given(fields), named)
+    return TablePlan("profiles", fields, has_x_before_ids=_has_x_before_ids(sample))
 
 
 def _has_x_before_ids(sample: Sample) -> bool:

@@ -35,6 +35,7 @@ _MAY_HOLD = {
     "location": WORDS | NUMERIC | {Content.POINTS},
     "bio": WORDS,
     "lang": {Content.HANDLES, Content.FLAGS},  # Norwegian is "no".
+    "repost": {Content.FLAGS},
     "followers": NUMERIC,
     "following": NUMERIC,
 }
@@ -160,17 +161,20 @@ class Sample:
             wanted, free, lambda name, path: not self._is_empty(path) and self.suits(name, Column(path))
         )
         found |= find(
-            {name: wanted[name] for name in wanted.keys() - found.keys()},
+            {name: wanted[name] for name in wanted if name not in found},
             free,
             lambda _, path: self._is_empty(path),
         )
-        for name, column in found.items():
-            if self._written.count(column) > 1 and not self.cells.at(column).equals(
-                self.cells.at(f"{column}.1")
-            ):
-                way = option(name, str(self.header.index(column) + 1))
-                raise Refusal(f"has two columns named {column!r}: choose one by its number, as in {way}")
         return {name: (Column(column),) for name, column in found.items()}
+
+    def refuse_if_named_twice(self, fields: Fields, chosen: Fields) -> None:
+        """Unless the user or a layout has `chosen` between the two columns."""
+        for field, (first, *_) in fields.items():
+            name = first.column
+            is_open = self._written.count(name) > 1 and name in self.free(chosen)
+            if is_open and not self.cells.at(name).equals(self.cells.at(f"{name}.1")):
+                way = option(field, str(self.header.index(name) + 1))
+                raise Refusal(f"has two columns named {name!r}: choose one by its number, as in {way}")
 
     def is_guessed(self, path: str) -> bool:
         """Whether it is something that an empty column may turn out to have inside."""
@@ -181,7 +185,7 @@ class Sample:
 
     def unsure(self, name: str, taken: Fields | None = None) -> tuple[Column, ...]:
         """The first free column with one of the `unsure` names in columns.toml, or none."""
-        field = name if name in ("post_id", "post_type") else "user_id"
+        field = name if name in ("post_id", "post_type", "repost") else "user_id"
         others = {each: columns for each, columns in (taken or {}).items() if each != field}
         return self.find({field: plain_names("unsure")[name]}, others).get(field, ())
 

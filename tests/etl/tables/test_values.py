@@ -213,3 +213,116 @@ def test_an_unreadable_point_costs_a_post_only_its_geotag(read):
 )
 def test_offsets_and_clocks(read, time):
     assert read(f"user,text,zeit\nann,hi,{time}\n").posts[0].created_at == NOON
+
+
+CENTRES = {
+    "Leeds": "53.7974,-1.5438",
+    "York": "53.9591,-1.0815",
+    "Bath": "51.3814,-2.3597",
+    "Hull": "53.7436,-0.3395",
+}
+
+
+def table(header, row, count=12):
+    return f"{header}\n" + "".join(f"{row(n)}\n" for n in range(count))
+
+
+@pytest.mark.parametrize("location", ["location", "Wohnort"])
+@pytest.mark.parametrize("towns", [[*CENTRES, *CENTRES], [*CENTRES, "", ""]])
+def test_points_that_follow_from_the_location_are_not_geotags(read, location, towns):
+    def row(n):
+        return f"u{n},rain again today,{towns[n]},{CENTRES.get(towns[n], ',')}"
+
+    geocoded = table(f"user,text,{location},lat,lon", row, len(towns))
+    facts = read(geocoded)
+    assert not any(post.geotag for post in facts.posts) and "looked up" in facts.summary.notes[0]
+    assert facts.profiles[0].location == "Leeds"
+    assert read(geocoded, lat="lat", lon="lon").posts[0].geotag
+    assert read(geocoded.replace("user,text", "user,bio")).summary.kind == "profiles"
+
+
+def test_points_that_differ_within_a_location_are_geotags(read):
+    towns = [*CENTRES] * 3
+    facts = read(table("user,text,location,lat,lon", lambda n: f"u{n},hi,{towns[n]},{CENTRES[towns[n]]}{n}"))
+    assert all(post.geotag for post in facts.posts)
+
+
+@pytest.mark.parametrize("text", ["post_text", "text"])
+def test_comments_are_not_read_as_the_post_that_they_answer(read, text):
+    def row(n):
+        author = f"u{n}" if n else "deleted"
+        return f"p{n // 6},op{n // 6},what do you say {n // 6},c{n},{author},i like it a lot {n}"
+
+    facts = read(table(f"post_id,post_author,{text},comment_id,comment_author,comment_body", row))
+    assert [(post.id, post.user) for post in facts.posts] == [(f"c{n}", f"u{n}") for n in range(1, 12)]
+    assert facts.posts[0].text == "i like it a lot 1"
+
+
+def test_what_is_the_posts_and_what_is_the_accounts(read):
+    def row(n):
+        return f"u{n % 4},hi {n},201{n % 4}-01-01,2020-01-{n + 1:02},{[*CENTRES][n % 3]},all of the sea {n}"
+
+    columns = read(table("user,text,created_at,posted,location,description", row)).summary.columns
+    assert columns == {"user_id": "user", "handle": "user", "text": "text", "created_at": "posted"}
+    assert read("user,text,location,user_location\nann,hi,York,Leeds\n").profiles[0].location == "Leeds"
+
+
+def test_prose_in_the_first_line_is_no_header(read):
+    with pytest.raises(InputError, match="after --posts and try --field user_id= --field text=2"):
+        read(table("1,what a day it was", lambda n: f"0,rain all day again {n}"))
+
+
+def test_rounded_ids_are_not_offered_as_authors(read):
+    with pytest.raises(InputError, match="so try --field user_id= to"):
+        read(table("id,text", lambda n: f"1.59796E+18,rain all day again {n}"))
+
+
+def test_a_name_that_two_unused_columns_share_is_no_matter(read):
+    assert read("user_id,name,name,text\n7,Ann Lee,Leeds Town Hall,hi\n").posts[0].user == "7"
+
+
+def test_the_address_of_a_photo_is_not_the_posts(read):
+    facts = read(
+        table("user,text,link", lambda n: f"u{n},hi,https://x.com/bo/status/1300000000000000001/photo/1")
+    )
+    assert "post_id" not in facts.summary.columns
+
+
+@pytest.mark.parametrize(
+    ("cells", "ids"),
+    [
+        (["123.0", "'124'"], ["123", "124"]),
+        (["4840708651091333.0"], ["4840708651091333"]),
+        (["1300000000000000001.0", "1448713183842091008.0"], ["1300000000000000001", "1448713183842091008"]),
+        (["1448713183842091008.0"], []),
+        (["1237292812292456400.0"], []),
+    ],
+)
+def test_an_id_that_kept_its_digits_is_used(read, cells, ids):
+    facts = read(table("user,text,id", lambda n: f"ann,hi {n},{cells[n]}", len(cells)))
+    assert [post.id for post in facts.posts if isinstance(post.id, str)] == ids
+
+
+def test_a_names_hash_outlives_a_respelled_date(read):
+    def user(made):
+        return read(f"user_name,user_created,text\nAnn Lee,{made},hi\n").posts[0].user
+
+    spellings = [
+        "2017-04-03 14:16:17",
+        "4/3/2017 14:16",
+        "03.04.2017 14:16",
+        "Mon Apr 03 14:16:17 +0000 2017",
+    ]
+    assert len(set(map(user, spellings))) == 1
+    assert user("2017-04-03 14:17:17") != user(spellings[0])
+
+
+def test_other_marks_of_a_repost(read):
+    facts = read("user,text,RT\na,one,true\nb,two,false\nc,rt @bo: three,false\n")
+    assert [post.text for post in facts.posts] == [None, "two", None]
+    assert read("user,text,retweet\na,one,1\n").posts[0].text == "one"
+
+
+@pytest.mark.parametrize("house", ["<ed><U+00A0><U+00BC><ed><U+00BF><U+00A1>", "<f0><9f><8f><a1>"])
+def test_the_bytes_that_r_could_not_read(read, house):
+    assert read(f"user,text\nann,{house}Leeds <ed>\n").posts[0].text == "🏡Leeds <ed>"
