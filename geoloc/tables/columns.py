@@ -26,6 +26,8 @@ class Wanted(NamedTuple):
     required: tuple[str, ...] = ()
     order: tuple[str, ...] = ()
     """The columns of a table without a header. If empty, there must be a header."""
+    expects_header: bool = False
+    """The first line is a row only if its cells are plainly values."""
 
 
 @lru_cache(1 << 12)

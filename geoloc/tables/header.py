@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from geoloc.errors import Refusal
 from geoloc.tables.columns import Wanted, distinct, keys_in
+from geoloc.tables.contents import Content, content_of
 
 MAX_COLUMNS = 20_000
 # Where two fit equally the earlier wins: with decimal commas, a comma fits as well as a semicolon.
@@ -16,6 +17,7 @@ COMMENT = re.compile(r"#(?![A-Z/]+0?[!?]|N/A)|%|```")  # but not a spreadsheet's
 _TITLE_LINES = 40
 _NAMES_OF_A_HEADER = 2
 """Where no column is required, a line with so many known names is a header."""
+_NEVER_A_NAME = {Content.IDS, Content.DECIMALS, Content.TIMES, Content.PERMALINKS}
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _DEFAULT_NAME = re.compile(r"[VX]?\d\d?|(Column|_c)\d\d?")
 """As pandas, R, Excel and Spark name columns that have no names."""
@@ -99,9 +101,8 @@ def find_dialect(lines: Sequence[str], wanted: Wanted) -> Dialect:
     if width < len(wanted.required):
         needed = ", ".join(wanted.required)
         raise Refusal(f"has neither a header nor the columns {needed}: line {at + 1} is {line[:60]!r}")
-    return Dialect(
-        [], [*wanted.order, *map(str, range(len(wanted.order) + 1, width + 1))][:width], separator, top
-    )
+    further = (f"column_{number}" for number in range(len(wanted.order) + 1, width + 1))
+    return Dialect([], [*wanted.order, *further][:width], separator, top)
 
 
 def _separator(shapes: Mapping[str, tuple[int, float]], wanted: Wanted) -> str:
@@ -140,7 +141,15 @@ def _best_header(
     return best[0], dialect
 
 
+def are_values(first: Sequence[str], wanted: Wanted) -> bool:
+    """As opposed to names. A survey has sentences for names, but beside them plainer ones."""
+    contents = set(map(content_of, first))
+    return bool(contents & _NEVER_A_NAME) or (Content.PROSE in contents and not keys_in(first) & wanted.keys)
+
+
 def _looks_like_header(first: Sequence[str], later: Sequence[Sequence[str]], wanted: Wanted) -> bool:
+    if wanted.expects_header:
+        return not are_values(first, wanted)
     if any(_NUMBER.fullmatch(cell) for cell in first):
         return False
     below = zip(*(row for row in later if len(row) == len(first)), strict=True)

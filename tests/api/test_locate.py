@@ -261,3 +261,10 @@ def test_an_old_pandas_in_a_running_notebook_is_named(monkeypatch):
     monkeypatch.setattr(pd, "__version__", "2.2.2")
     with pytest.raises(geoloc.GeolocError, match=r"needs pandas 3.*2\.2\.2: restart"):
         geoloc.load("posts.csv", db="study.db")
+
+
+def test_every_row_of_a_table_without_a_header_comes_back(tmp_path):
+    (path := tmp_path / "posts.csv").write_text("2020-03-14,hi,ann,Leeds\n2020-03-15,ho,bo,Tulsa\n")
+    rows = geoloc.locate(path, fields={"user_id": 3, "text": 2, "location": 4}, workers=1)
+    assert rows["home_town"].tolist() == ["Leeds", "Tulsa"]
+    assert rows.columns[:4].tolist() == ["column_1", "column_2", "column_3", "column_4"]

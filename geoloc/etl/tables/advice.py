@@ -15,9 +15,8 @@ from geoloc.etl.tables.choosing import choose
 from geoloc.etl.tables.fields import POINT, PUBLIC_FIELDS, Reading
 from geoloc.etl.tables.layouts import Column, Fields
 from geoloc.etl.tables.sample import Sample, option
-from geoloc.tables.columns import keys_in
-from geoloc.tables.contents import Content, content_of
-from geoloc.tables.header import Dialect
+from geoloc.tables.contents import Content
+from geoloc.tables.header import Dialect, are_values
 from geoloc.tables.reading import Head
 
 Way = dict[str, tuple[str, ...]]
@@ -32,7 +31,6 @@ _WORTH_HAVING = {
     "protected": "",
     "lat_lon": ", if it is where the posts were sent from",
 }
-_NEVER_A_NAME = (Content.IDS, Content.DECIMALS, Content.TIMES, Content.PERMALINKS)
 _WAYS_TRIED = 3
 """For one field."""
 
@@ -40,11 +38,7 @@ _WAYS_TRIED = 3
 def cure(head: Head, reading: Reading, lacking: str) -> str:
     """What to do about a table that lacks this field."""
     sample = Sample(head)
-    contents = {name: content_of(name) for name in sample.header}
-    # A survey has questions for names, but beside them plainer ones.
-    has_prose = any(each == sample.content(Column(name)) == Content.PROSE for name, each in contents.items())
-    is_unnamed = has_prose and not keys_in(sample.header) & reading.wanted().keys
-    if sample.by_order or is_unnamed or any(each in _NEVER_A_NAME for each in contents.values()):
+    if sample.by_order or are_values(sample.header, reading.wanted()):
         return _cure_without_header(head, replace(reading, fields=()))
     if not (way := _way(head, reading)):
         return f"name it with --field {lacking}=COLUMN"
@@ -62,11 +56,11 @@ def _cure_without_header(head: Head, reading: Reading) -> str:
     numbers = [str(at + 1) for at in range(head.sample.num_columns)]
     numbered = Head(Dialect(numbers), head.sample.rename_columns(numbers))
     if not (way := _way(numbered, reading)):
-        return "if it has no header, give it after --posts and number its columns, as in --field text=6"
-    kind, _, fields, _ = choose(sample := Sample(numbered), _with(reading, way))
+        return "if it has no header, number its columns, as in --field user_id=NUMBER --field text=NUMBER"
+    fields = choose(sample := Sample(numbered), _with(reading, way)).fields
     whole = {name: each[0] for name, each in fields.items() if name in PUBLIC_FIELDS and not each[0].pattern}
     way |= {name: (column.column, *column.then) for name, column in whole.items()}
-    return f"it seems to have no header, so give it after --{kind} and try {_options(sample, way)}"
+    return f"it seems to have no header, so try {_options(sample, way)}"
 
 
 def _way(head: Head, reading: Reading) -> Way | None:

@@ -199,7 +199,7 @@ def is_looked_up(sample: Sample, column: Column, location: Column, author: Colum
     both = rows[has_place & has_value].drop_duplicates()
     pairs, found = len(both.drop_duplicates(["place", "value"])), both["place"].nunique()
     signs = len(both) - pairs + rows["author"][~has_place & ~has_value].nunique()
-    return (
+    return bool(
         found >= max(_LEAST_LOOKED_UP, _MOSTLY * pairs, sample.distinct(location) / 2)
         and (has_value & ~has_place).sum() <= (1 - _MOSTLY) * (~has_place).sum()
         and signs >= _SIGNS_OF_LOOKING_UP

@@ -48,9 +48,9 @@ class Choice(NamedTuple):
 
 def choose(sample: Sample, reading: Reading) -> Choice:
     option, named = reading.option, sample.named(reading)
-    if sample.by_order and option:
-        fields = given(named) if reading.is_strict and named else _in_order(sample, option)
-        return Choice(option, Layout("columns in order"), fields, _lacking(option, fields, named))
+    if sample.by_order and (kind := reading.kind_by_order()):
+        fields = given(named) if not option or (reading.is_strict and named) else _in_order(sample, kind)
+        return Choice(kind, Layout("columns in order"), fields, _lacking(kind, fields, named))
 
     layout = layout_of(sample.paths) if option in (None, "posts", "profiles", "checkins") else PLAIN
     if layout.refusal and not option:
@@ -159,11 +159,11 @@ def _kind(sample: Sample, named: Fields) -> str:
         return "homes"
     if not any(each.column in sample.paths for name in POINT for each in fields.get(name, ())):
         return "profiles"
-    if "created_at" in fields or sample.unsure("post_id"):
+    if "created_at" in fields or "text" in named or sample.unsure("post_id"):
         return "posts"
     raise Refusal(
         "has points but no text and no times, so say what they are: give it after --homes if they are "
-        "homes, or after --posts if they are geotags"
+        "homes, or after --posts if they are geotags. For `locate`, add --field text= to take them as geotags"
     )
 
 

@@ -27,6 +27,8 @@ _ORDERS = {
     "checkins": (4, ("user_id", "created_at", "lat", "lon")),
 }
 """Of a table without a header: the least number of columns, and their fields."""
+_UNNAMED = (1, ("column_1", "column_2"))
+"""Further columns are named likewise."""
 POINT = ("lat", "lon", "lat_lon", "lon_lat")
 PUBLIC_FIELDS = (
     *("user_id", "handle", "name", "post_id", "text", "created_at", "lang", "location", "bio", "time_zone"),
@@ -53,9 +55,16 @@ class Reading(Struct, frozen=True):
         names = names_of(self.option) if self.option else names_of("posts", "edge")
         unsure = plain_names("unsure")
         ids = () if self.option == "edges" else (*unsure["author"], *unsure["id"])
-        least, order = _ORDERS.get(self.option or "", (0, ()))
+        least, order = _ORDERS.get(self.option or "", _UNNAMED if self.kind_by_order() else (0, ()))
         keys = keys_in(*names.values(), ids, (name for _, name in self.fields if re.search(r"[^\d+]", name)))
-        return Wanted(keys, order[:least], order)
+        return Wanted(keys, order[:least], order, expects_header=not self.option)
+
+    def kind_by_order(self) -> str | None:
+        """What it holds if it has no header. Without an option, that takes fields named only by numbers."""
+        given = {field: name for field, name in self.fields if name}
+        if self.option or not re.fullmatch(r"[\d+]+", "".join(given.values())):
+            return self.option
+        return "edges" if "source_id" in given else "posts" if given.keys() & {"text", *POINT} else "profiles"
 
 
 def make_reading(fields: Mapping[str, str] | None, encoding: str | None) -> Reading:

@@ -113,7 +113,7 @@ def test_renamed_reordered_and_dropped_columns(tmp_path_factory, seed, order, re
 def test_a_table_without_a_header_gets_advice_that_works(read):
     table = simulated(0)[["likes", "post_id", "created_at", "user_id", "text"]]
     saved = table.to_csv(index=False, header=False)
-    advice = "--posts and try --field user_id=4 --field text=5 --field created_at=3 --field post_id=2"
+    advice = "no header, so try --field user_id=4 --field text=5 --field created_at=3 --field post_id=2"
     for option in (None, "posts"):
         with pytest.raises(InputError, match=advice):
             read(saved, option)
@@ -268,8 +268,18 @@ def test_what_is_the_posts_and_what_is_the_accounts(read):
 
 
 def test_prose_in_the_first_line_is_no_header(read):
-    with pytest.raises(InputError, match="after --posts and try --field user_id= --field text=2"):
+    with pytest.raises(InputError, match="no header, so try --field user_id= --field text=2"):
         read(table("1,what a day it was", lambda n: f"0,rain all day again {n}"))
+
+
+@pytest.mark.parametrize("header", ["", "кто,что,когда\n"])
+def test_numbered_fields_need_no_option_and_lose_no_row(read, header):
+    facts = read(f"{header}ann,hi,2020-03-14\nbo,ho,2020-03-15\n", user_id="1", text="2")
+    assert [post.user for post in facts.posts] == ["ann", "bo"]
+
+
+def test_points_with_no_text_are_geotags_when_told_so(read):
+    assert read("user,lat,lon\nann,53.8,-1.55\n", text="").posts[0].geotag
 
 
 def test_rounded_ids_are_not_offered_as_authors(read):
