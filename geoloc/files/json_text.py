@@ -99,13 +99,17 @@ def _next_record(text: str, start: int) -> int:
     return -1 if indent.strip("[\ufeff \t") else text.find(f"\n{indent.lstrip('[')}{{", start)
 
 
+_UNPRINTED = re.compile(r"=<[\w.]+ object at 0x\w+>")
+"""Such as the connection that each of tweepy's objects holds."""
+
+
 def parsed(text: str) -> Any:
     """The value that JSON or Python's `str` spelled, or else None. Nothing is run."""
     with suppress(*UNREADABLE):
         return msgspec.json.decode(text if '"' in text or "\\" in text else _as_json(text))
     if len(text) < MAX_PYTHON_CHARACTERS:
         with suppress(SyntaxError, MemoryError, TypeError, *UNREADABLE), catch_warnings(action="ignore"):
-            return _literal(ast.parse(text.strip(), mode="eval").body)
+            return _literal(ast.parse(_UNPRINTED.sub("=None", text.strip()), mode="eval").body)
     return None
 
 

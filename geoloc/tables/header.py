@@ -53,7 +53,9 @@ def names_by_order(header: Sequence[str], wanted: Wanted) -> list[str] | None:
     """Where a program has only numbered the columns. Row numbers get no name."""
     row_numbers = 1 if header and header[0] in ("", "Unnamed: 0") else 0
     numbered = header[row_numbers:]
-    if not (wanted.order and numbered and all(map(_DEFAULT_NAME.fullmatch, numbered))):
+    if wanted.expects_header or not (
+        wanted.order and numbered and all(map(_DEFAULT_NAME.fullmatch, numbered))
+    ):
         return None
     return [*[""] * row_numbers, *wanted.order, *numbered[len(wanted.order) :]][: len(header)]
 

@@ -21,12 +21,14 @@ _DATES = ("%Y %m %d", "%b %d %Y", "%d %b %Y", "%Y %b %d", "%d %b %y", "%b %d %y"
 """Whatever stands between the parts. A month's name counts by its first three letters."""
 _PART_OF_A_DATE = re.compile(r"\d+|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE)
 _CLOCK = re.compile(
-    r"(?<![\d:])(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?:\s*([ap])\.?m\b\.?)?"
+    r"(?<![\d:])(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?:\s*([ap])\.?\s?m\b\.?)?"
     r"(?:\s*(?:UTC|GMT)?\s*([-+])(\d\d?):?(\d\d)?\b|\s*((?-i:[A-Z]{1,4}))\b)?(?:\s*\(.*\))?",
     re.IGNORECASE,
 )
 _DOTTED_CLOCK = re.compile(r"(?<=\d\d )\d\d?(\.\d\d){1,2}$")
 """As spreadsheets write it in Italy, Finland and Indonesia."""
+_HALF_DAY_FIRST = re.compile(r"(?:(下午|午後|오후)|上午|午前|오전)\s*([\d:]+)")
+"""Afternoon and morning in Chinese, Japanese and Korean."""
 _ZONE_HOURS = {None: 0, "Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
 _ZONE_HOURS |= {"PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9, "KST": 9, "WIB": 7}
 """Names that stand for one zone only, unlike CST and IST."""
@@ -89,6 +91,7 @@ def day_comes_first(text: Text) -> bool | None:
 
 def _seconds(text: str, day_first: bool) -> float | None:
     text = _DOTTED_CLOCK.sub(lambda clock: clock[0].replace(".", ":"), text)
+    text = _HALF_DAY_FIRST.sub(lambda clock: f" {clock[2]} {'pm' if clock[1] else 'am'}", text)
     if not (clock := _CLOCK.search(text)):
         return _midnight(text, day_first)
     hour, minute, second, half, sign, hours_off, minutes_off, zone = clock.groups()

@@ -17,6 +17,8 @@ _IN_A_PERMALINK = {
     "handle": _SITES + r"([\w.-]{2,})/(?:status|post|video)",
     "user_id": r"^at://(did:[^/]+)/app\.bsky\.feed\.post/",
 }
+_A_PROFILE = r"^https://(?:twitter|x)\.com/(\w+)$"
+"""As snscrape prints an author."""
 _ANYONE = {"user", "twitter", "anyuser", "username", "web"}
 """X leads to a post whichever handle its address has, and tools that lack the author's use one of these."""
 
@@ -89,6 +91,8 @@ def author(sample: Sample, fields: Fields, named: Fields, *, among_posts: bool, 
         sample, sample.find({"name": plain_names("author")["handle"]}, fields).get("name", ())
     )
     loose = _filled(sample, sample.unsure("author", fields)) or named.get("user_id", ())
+    if "user_id" not in named and sample.share(loose, _A_PROFILE) == 1:
+        loose = (replace(loose[0], pattern=_A_PROFILE),)
     if loose and sample.content(loose[0]) == Content.NAMES and not is_told:
         loose, name = (), loose
     if not (handle or "handle" in named):

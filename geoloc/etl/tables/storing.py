@@ -11,8 +11,10 @@ from geoloc.arrays import Bools, Floats, Ints
 from geoloc.etl.batch import FILTERED, post_keys
 from geoloc.etl.facts import Columns, Links, Post, Profile
 from geoloc.etl.tables.geotags import geotags, points
+from geoloc.etl.tables.layouts import PLAIN
 from geoloc.etl.tables.links import links, reposts
 from geoloc.etl.tables.rows import Rows, plain_keys
+from geoloc.records.mastodon import plain_text
 from geoloc.records.x import unescaped
 from geoloc.schemas.corpus import EdgeKind
 from geoloc.study.facts import NO_RECORD, TIE, UNDATED
@@ -28,6 +30,8 @@ from geoloc.tables.values import (
     without,
 )
 
+_HTML = r'(?s)^<p>.*</p>$|<(a|span) +(href|class)="'
+"""As Mastodon and Weibo give a text."""
 _NOT_PUBLIC = ("private", "unlisted", "direct")
 _WORDS_FOR = {
     # Gephi's "Type" column says directed or undirected, and NetworkX writes {} for no attributes.
@@ -98,6 +102,7 @@ def _profiles(rows: Rows, keys: Ints, seen_at: Floats, *, says_empty: bool = Fal
 
 def text_of(rows: Rows) -> Text:
     text = rows.prose("text")
+    text = mended(text, _HTML, plain_text) if rows.plan.layout is PLAIN else text
     return mended(text, "&(amp|lt|gt);", unescaped) if rows.plan.layout.escaped else text
 
 

@@ -336,3 +336,27 @@ def test_other_marks_of_a_repost(read):
 @pytest.mark.parametrize("house", ["<ed><U+00A0><U+00BC><ed><U+00BF><U+00A1>", "<f0><9f><8f><a1>"])
 def test_the_bytes_that_r_could_not_read(read, house):
     assert read(f"user,text\nann,{house}Leeds <ed>\n").posts[0].text == "🏡Leeds <ed>"
+
+
+def test_pandas_numbers_for_names_stay_names(read):
+    assert read(",0,1\n0,ann,hi\n", user_id="0", text="1").posts[0].text == "hi"
+
+
+@pytest.mark.parametrize(
+    "time", ["14/3/2020 3:00 p. m.", "2020年3月14日 下午3:00", "2020. 3. 14. 오후 3:00:00"]
+)
+def test_the_afternoon_in_other_languages(read, time):
+    assert read(f"user,text,date\nann,hi,{time}\n").posts[0].created_at == 1584198000
+
+
+def test_html_becomes_text(read):
+    texts = ['<p>hi <span class="h-card">@<span>bo</span></span> it&#39;s me</p>', "<p> is a tag, 1 <2> 3"]
+    facts = read(pd.DataFrame({"user": "ann", "content": texts}))
+    assert [post.text for post in facts.posts] == ["hi @bo it's me", texts[1]]
+
+
+def test_an_author_as_snscrape_and_tweepy_print_one(read):
+    assert read("user,text\nhttps://twitter.com/ann,hi\n").profiles[0].handle == "ann"
+    user = "User(_api=<tweepy.api.API object at 0x7f>, id=12, screen_name='ann', location='Leeds')"
+    (profile,) = read(f'user,text\n"{user}",hi\n').profiles
+    assert (profile.user, profile.location) == ("12", "Leeds")
