@@ -34,7 +34,6 @@ _MAY_HOLD = {
     "text": WORDS,
     "location": WORDS | NUMERIC | {Content.POINTS},
     "bio": WORDS,
-    "lang": {Content.HANDLES, Content.FLAGS},  # Norwegian is "no".
     "repost": {Content.FLAGS},
     "followers": NUMERIC,
     "following": NUMERIC,
