@@ -41,7 +41,7 @@ _PATTERNS = {
     Content.NUMBERS: r"[-−+]?\d+([.,]\d+|([ ,.]\d{3})+)?[KkM]?",
     Content.CLOCKS: r"\d\d?:\d\d(:[\d.]+)?( ?[AaPp][Mm])?",
     Content.POINTS: r"(POINT|c)?\W*\d{1,3}\.\d+\W+\d{1,3}\.\d+\W*",
-    Content.PERMALINKS: r"(https?:|at:)?/\S+[/.](status|statuses|posts?|video|p|comments)/\w++"
+    Content.PERMALINKS: r"(https?:|at:)?/\S+[/.]((status|statuses|posts?|video|p|comments)/\w++|@[\w.]+/\d++)"
     r"(?!/photo/|/video/)\S*",  # A picture may be another post's.
     Content.LINKS: r"https?://\S+",
     Content.OBJECTS: r"(?s:\{.*\}|\[.*\]|\w+\(\w+=.*\))",

@@ -174,7 +174,7 @@ def nested(data, times):
     ("data", "cause"),
     [
         (tar(A, nested(B, 5)), "nested more than 5 deep"),
-        (gzip.compress(A + b"\n" * 200_000 + B), "in a row without a record"),
+        (gzip.compress(A + b"\n" * 200_000 + B, mtime=0), "in a row without a record"),
     ],
     ids=["depth", "barren"],
 )

@@ -89,8 +89,8 @@ def test_files_as_people_save_them(cli, strings, save):
     [
         (None, [], 1, "no such file"),
         (b"S\x81o Paulo", ["--encoding", "cp1252"], 1, "not cp1252 text"),
-        (gzip.compress(b"Paris\n" * 99)[:-9], [], 1, "truncated"),
-        (gzip.compress(b"Paris\n" * 99)[:10] + b"\xff" * 30, [], 1, "damaged"),
+        (gzip.compress(b"Paris\n" * 99, mtime=0)[:-9], [], 1, "truncated"),
+        (gzip.compress(b"Paris\n" * 99, mtime=0)[:10] + b"\xff" * 30, [], 1, "damaged"),
         (b"\x28\xb5\x2f\xfd" + b"\xff" * 30, [], 1, "damaged"),
         (b"a" * 3_000_000, [], 1, "over a million characters"),
         (b"id,place\n1,Paris\n", ["--column", "location"], 1, "no column location"),

@@ -15,7 +15,8 @@ _SITES = r"(?:(?:\b(?:twitter|x)\.com|^)/(?:#!/)?|bsky\.app/profile/|tiktok\.com
 _IN_A_PERMALINK = {
     "post_id": r"(?:\b(?:twitter|x)\.com|^)/[\w/#!]+?/status(?:es)?/(\d+)",
     "handle": _SITES + r"([\w.-]{2,})/(?:status|post|video)",
-    "user_id": r"^at://(did:[^/]+)/app\.bsky\.feed\.post/",
+    # On Mastodon a name is an account only together with its server.
+    "user_id": r"^(?:at://)?(did:[^/]+|https://[^/]+/@[\w.]+)/(?:app\.bsky\.feed\.post/|\d+$)",
 }
 _A_PROFILE = r"^https://(?:twitter|x)\.com/(\w+)$"
 """As snscrape prints an author."""

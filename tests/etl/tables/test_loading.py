@@ -127,7 +127,7 @@ def test_a_refusal_in_a_late_block_names_its_line_and_leaves_nothing(study, many
 @pytest.mark.parametrize(
     ("data", "options", "cause"),
     [
-        (gzip.compress(CSV)[:-30], {}, "is truncated"),
+        (gzip.compress(CSV, mtime=0)[:-30], {}, "is truncated"),
         (
             b"user,text\n" + b"a,b\n" * 30 + b"c," + b"d" * (5 << 20) + b"\ne,caf\xe9\n",
             {},

@@ -360,3 +360,11 @@ def test_an_author_as_snscrape_and_tweepy_print_one(read):
     user = "User(_api=<tweepy.api.API object at 0x7f>, id=12, screen_name='ann', location='Leeds')"
     (profile,) = read(f'user,text\n"{user}",hi\n').profiles
     assert (profile.user, profile.location) == ("12", "Leeds")
+
+
+def test_namesakes_on_two_mastodon_servers_are_two_users(read):
+    rows = "".join(f"ann,hi,https://{host}/@ann/10900000000000000{n}\n" for n, host in enumerate("ab"))
+    assert [post.user for post in read(f"username,content,url\n{rows}").posts] == [
+        "https://a/@ann",
+        "https://b/@ann",
+    ]
