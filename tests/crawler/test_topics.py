@@ -121,7 +121,8 @@ def test_on_x_posts_take_a_quarter_of_the_budget_so_that_their_authors_can_be_lo
     url, traffic, tmp_path
 ):
     summary = run("x", tmp_path / "live", url, terms=("flu",), budget=0.4, record=tmp_path / "tape")
-    (page,) = [body for body in bodies(tmp_path / "live", "posts") if len(body.get("data", ())) == 20]
+    (page,) = [line["body"] for line in envelopes(tmp_path / "live") if "/search/" in line["request"]]
+    assert len(page["data"]) == 20
     assert {user["id"] for user in bodies(tmp_path / "live", "profiles")[0]["data"]} == {
         post["author_id"] for post in page["data"]
     }
