@@ -65,6 +65,13 @@ def at_once(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[R
     return first(), other.result()
 
 
+def release_memory() -> None:
+    """Hand back what threads have freed, which the allocator would keep for them."""
+    import pyarrow
+
+    pyarrow.system_memory_pool().release_unused()
+
+
 def across_cores(loop: Callable[..., Any], count: int, *arguments: Any) -> list[Any]:
     """Call `loop(start, stop, *arguments)` on slices of `range(count)`, and return the results in order."""
     step = max(1, -(-count // (CORES * _SLICES_PER_CORE)))

@@ -10,7 +10,7 @@ from geoloc.arrays import Bools
 from geoloc.features.evidence import ANY_HOME, Evidence
 from geoloc.features.reading import PostReader, read_guesses, read_profiles
 from geoloc.features.words import WordCounts
-from geoloc.kernels import at_once
+from geoloc.kernels import at_once, release_memory
 from geoloc.schemas.corpus import Corpus, HomeSource
 from geoloc.study.file import Study
 
@@ -47,6 +47,7 @@ def read_evidence(
         )
     elif "words" in kinds:
         words = posts.words()
+    release_memory()
     named_source = study.settings.home_rules.source or "both"
     return Evidence(
         corpus,

@@ -17,6 +17,7 @@ from geoloc.estimators.contract import Estimator, checked_estimates, checked_sum
 from geoloc.estimators.prediction import estimated
 from geoloc.estimators.registry import Factory
 from geoloc.features.evidence import Evidence
+from geoloc.kernels import release_memory
 from geoloc.progress import progress
 from geoloc.schemas.user_places import UserPlaces
 
@@ -75,6 +76,7 @@ def run_methods(
         del shared
         if len(visible.corpus) > _USERS_WORTH_FREEING:
             gc.collect()  # Evidence and models refer to each other.
+            release_memory()
     return fold
 
 

@@ -28,7 +28,7 @@ from geoloc.features.descriptions import Descriptions
 from geoloc.features.evidence import Evidence
 from geoloc.features.own_clues import OwnClues
 from geoloc.features.stated_places import stated_places
-from geoloc.kernels import in_threads
+from geoloc.kernels import in_threads, release_memory
 from geoloc.places.gazetteer import gazetteer
 from geoloc.progress import progress
 from geoloc.schemas.corpus import MIN_PROFILE_CONFIDENCE, Corpus, HomeSource
@@ -88,7 +88,9 @@ class Hybrid(Estimator):
             self.first_stages_ = [FirstStage(labels, each, areas, read) for each in self._expected]
             is_rich = labels.in_graph or any(isinstance(each, Timelines) for each in read)
             self.second_stage_ = SecondStage(labels, self._stated, is_rich)
+            release_memory()
             self._train(labels, is_rich)
+            release_memory()
         asked = np.flatnonzero(clues.corpus.estimable & ~clues.corpus.has_observed_home)
         self._typical = evidence.sample(asked, _USERS_FOR_SUMMARY)
         return self

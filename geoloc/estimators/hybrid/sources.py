@@ -15,7 +15,7 @@ from geoloc.estimators.hybrid.resemblance import AreaClasses
 from geoloc.estimators.hybrid.stated import Stated
 from geoloc.estimators.hybrid.timelines import Timelines, long_writers
 from geoloc.estimators.hybrid.writing import Clocks, WordsOf, Writing
-from geoloc.kernels import in_threads
+from geoloc.kernels import in_threads, release_memory
 
 
 def sources(
@@ -45,4 +45,9 @@ def sources(
             fits.append(partial(Writing.of_setting, kind, setting, areas))
     if "time zone" in kinds and not np.isnan(described.utc_offset_hours).all():
         fits.append(partial(Clocks, described.utc_offset_hours))
-    return list(in_threads(lambda fit: fit(), fits))
+
+    def fitted(fit: Callable[[], Source]) -> Source:
+        release_memory()
+        return fit()
+
+    return list(in_threads(fitted, fits))
