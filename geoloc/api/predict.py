@@ -171,7 +171,7 @@ class Run:
 
     def _write(self, parts: Iterable[_Part], run: int, keep_rows: bool) -> list[pd.DataFrame]:
         """One part's chances are spread over areas while the next is estimated and the last is stored."""
-        writer, tables = PlaceWriter(self._study, self._corpus), []
+        writer, tables = PlaceWriter(self._study, self._corpus), list[pd.DataFrame]()
         spread = in_threads(lambda part: (*part, *writer.placer.places_and_surroundings(part[0])), parts)
         for answers, rows, places, around in spread:
             writer.add(answers.users, places)
@@ -182,7 +182,8 @@ class Run:
                     rows[f"{level}_confidence"] = around[level][rows.index].astype(float).round(4)
             save_estimated(self._study, self._corpus, answers)
             add_estimates(self._study, rows, run)
-            tables.append(rows if keep_rows else rows.iloc[:0].copy())
+            # Even an empty slice holds on to its part's strings, so only the last one is kept.
+            tables = [*tables, rows] if keep_rows else [rows.iloc[:0]]
             self.placed += len(rows)
         writer.finish()
         return tables
