@@ -89,7 +89,10 @@ class PostReader:
         used = np.concatenate(self._languages_used)
         used, posts = np.unique(used >> 32 << 32 | rank[used & 0xFFFFFFFF], return_counts=True)
         # The last to be written stands.
-        used, row = used[np.argsort(posts, kind="stable")], np.zeros(len(self._corpus), np.int32)
+        used, row = (
+            used[np.argsort(posts, kind="stable")],
+            np.zeros(len(self._corpus), np.min_scalar_type(len(names))),
+        )
         row[used >> 32] = used & 0xFFFFFFFF
         return Field(row, Distinct(names.tolist()))
 
@@ -196,7 +199,7 @@ def read_profiles(study: Study, corpus: Corpus, every_bio: bool) -> Descriptions
         location=Field(
             location, Distinct(locations.texts, replace(namesakes, text=doubtful[namesakes.text]))
         ),
-        bio=Field(bio, Distinct([], _joined(places), words.counts())),
+        bio=Field(bio, Distinct([], _joined(places), words.counts().without_counts())),
         time_zone=Field(time_zone, Distinct(time_zones.texts)),
         utc_offset_hours=offsets,
     )

@@ -33,6 +33,11 @@ class WordCounts:
             [at if self.vocabulary[at : at + 1] == [word] else -1 for word, at in places], np.int64
         )
 
+    def without_counts(self) -> "WordCounts":
+        """For where only the words matter. The indices stand in for the counts, which then take no room."""
+        words, starts = self.matrix.indices, self.matrix.indptr
+        return WordCounts(sparse.csr_array((words, words, starts), self.matrix.shape), self.vocabulary)
+
     @cached_property
     def has_words(self) -> Bools:
         return np.asarray(np.diff(self.matrix.indptr) > 0)

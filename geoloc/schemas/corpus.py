@@ -79,8 +79,6 @@ class Corpus:
     """The user's geotags are too scattered for a home."""
     brief_home: Bools
     """The home is made of geotags from too few days. The papers' methods take it, and `settled` does not."""
-    geotags_near_home: Floats
-    """Where geotags make the home, the share of them within 25 miles of it: float32."""
 
     geotag_user: Ints
     geotag_lat: Floats
@@ -133,7 +131,7 @@ class Corpus:
             **each(True, np.bool_, "estimable"),
             **each(False, np.bool_, "protected following_capped followers_capped"),
             **each(False, np.bool_, "mover brief_home profile_is_point"),
-            **each(np.nan, np.float32, "followers following geotags_near_home"),
+            **each(np.nan, np.float32, "followers following"),
             **each(np.nan, np.float32, "profile_lat profile_lon profile_confidence"),
             **each(np.nan, np.float64, "home_lat home_lon"),
             **each(0, np.int32, "posts profile_place"),
@@ -190,7 +188,7 @@ class Corpus:
         return replace(
             self,
             **blank(hidden, 0, "home_source", "mover", "brief_home"),
-            **blank(hidden, np.nan, "home_lat", "home_lon", "geotags_near_home"),
+            **blank(hidden, np.nan, "home_lat", "home_lon"),
             **blank(profiles, 0, "profile_kind", "profile_place", "profile_is_point"),
             **blank(profiles, np.nan, "profile_lat", "profile_lon", "profile_confidence"),
             geotag_user=self.geotag_user[few_geotags],

@@ -82,12 +82,7 @@ class FirstStage:
             labels.reposted,
             MOST_CANDIDATES_IN_A_GRAPH if labels.in_graph else MOST_CANDIDATES,
         )
-        self._share = {
-            level: np.bincount(classes.class_of, expected.sums.of_areas(level) / expected.total).astype(
-                np.float32
-            )
-            for level, classes in areas.items()
-        }
+        self._share = {level: each.shares_of(expected.sums.of_areas(level)) for level, each in areas.items()}
         self._hubs = {}
         for level, classes in areas.items():
             towns = hubs(level)[classes.areas]

@@ -18,7 +18,7 @@ from geoloc.estimators.hybrid.guessed import Guessed
 from geoloc.estimators.hybrid.labels import Labels
 from geoloc.estimators.hybrid.ranker import MIN_USERS, Examples, Ranker
 from geoloc.estimators.hybrid.reaches import TOWN
-from geoloc.estimators.hybrid.second_stage import Joined, SecondStage
+from geoloc.estimators.hybrid.second_stage import SecondStage
 from geoloc.estimators.hybrid.sources import sources
 from geoloc.estimators.hybrid.stated import Stated
 from geoloc.estimators.hybrid.statements import spread_out
@@ -85,7 +85,7 @@ class Hybrid(Estimator):
             self._expected, self._reposted = labels.expected(), labels.reposted
             areas = area_classes(labels, self._expected[1])
             read = sources(labels, self._expected[1], areas, self._stated, kinds, labelled_by_bio)
-            self.first_stages_ = [FirstStage(labels, each, areas, read) for each in self._expected]
+            self.first_stages_ = {each: FirstStage(labels, each, areas, read) for each in set(self._expected)}
             is_rich = labels.in_graph or any(isinstance(each, Timelines) for each in read)
             self.second_stage_ = SecondStage(labels, self._stated, is_rich)
             release_memory()
@@ -110,8 +110,7 @@ class Hybrid(Estimator):
         evidence = labels.evidence
         self._unfamiliar = Unfamiliar(evidence, labels.users)
         self.first_ranker_ = self.second_ranker_ = None
-        self._is_ranked = self.labels_ >= MIN_USERS and (is_rich or self.checked_ >= MIN_USERS)
-        if not self._is_ranked:
+        if self.labels_ < MIN_USERS or not (is_rich or self.checked_ >= MIN_USERS):
             return
         checked = evidence.sample(np.flatnonzero(labels.is_checked), MOST_TRAINING_USERS)
         stating = evidence.sample(
@@ -120,56 +119,48 @@ class Hybrid(Estimator):
         # Those who state a clear town never come before the second stage.
         is_clear = self._clues.corpus.states_a_town[checked]
         doubtful, others = checked[~is_clear], np.union1d(stating, checked[is_clear])
-        both = self._in_parts(self._gathered, Subjects.whole(doubtful))
-        both += self._in_parts(self._gathered, Unfamiliar(evidence, doubtful).thinned())
-        every = [each for _, each in both] + self._in_parts(
-            lambda some: self._gathered(some)[1], Subjects.whole(others)
-        )
-        examples = [each for each in every if each]
-        del every
-        self.first_ranker_ = Ranker(examples, labels)
-        if len(doubtful) >= MIN_USERS:
-            waiting = dict(enumerate(both))
-            del both
-            self.second_stage_.learn_coverage(doubtful)
-            # Each part is let go as soon as it is used.
-            examples = list(
-                in_threads(
-                    lambda at: self.second_stage_.examples(self._joined(*waiting.pop(at))), list(waiting)
-                )
-            )
-            self.second_ranker_ = Ranker(examples, labels)
+        step = "Gathering evidence"
+        both = self._in_parts(step, self._for_training, Subjects.whole(doubtful))
+        both += self._in_parts(step, self._for_training, Unfamiliar(evidence, doubtful).thinned())
+        examples = [each for _, each in both]
+        examples += self._in_parts(step, lambda some: self._for_training(some)[1], Subjects.whole(others))
+        self.first_ranker_ = first = Ranker(examples, labels)
+        if len(doubtful) < MIN_USERS:
+            return
+        self.second_stage_.learn_coverage(doubtful)
 
-    def _gathered(self, subjects: Subjects) -> tuple[Gathered, Examples | None]:
+        def for_second_ranker(part: tuple[Gathered, Examples]) -> Examples:
+            return self.second_stage_.examples(self.second_stage_.joined(part[0], first(part[1])))
+
+        used_up = (both.pop(0) for _ in range(len(both)))
+        self.second_ranker_ = Ranker(list(in_threads(for_second_ranker, used_up)), labels)
+
+    def _first_stage(self, subjects: Subjects) -> FirstStage:
         """The subjects are all reposted, or none is."""
-        stage = self.first_stages_[int(self._reposted[subjects.users[0]])]
-        gathered = stage(subjects)
-        return gathered.for_second_stage(), stage.examples(gathered) if self._is_ranked else None
+        return self.first_stages_[self._expected[int(self._reposted[subjects.users[0]])]]
 
-    def _joined(self, gathered: Gathered, examples: Examples | None) -> Joined:
-        zones = self.first_ranker_(examples) if self.first_ranker_ and examples else gathered.zones
-        return self.second_stage_.joined(gathered, zones)
+    def _for_training(self, subjects: Subjects) -> tuple[Gathered, Examples]:
+        stage = self._first_stage(subjects)
+        gathered = stage(subjects)
+        return gathered.for_second_stage(), stage.examples(gathered)
 
     def predict(self, users: Ints) -> Estimates:
-        # The doubtful come last, and the reposted last among those.
         is_clear = self._clues.corpus.states_a_town[users]
-        order = np.lexsort((self._reposted[users] & ~is_clear, ~is_clear))
-        clear, doubtful = np.split(users[order], [np.count_nonzero(is_clear)])
+        clear, doubtful = np.flatnonzero(is_clear), np.flatnonzero(~is_clear)
         with threadpool_limits(1):
-            parts = [
-                self._at_their_word(clear),
-                *self._in_parts(self._estimates, Subjects.whole(doubtful), "Ranking towns"),
-            ]
-        return joined_answers(parts, np.argsort(order))
+            parts = self._in_parts("Ranking towns", self._estimates, Subjects.whole(users[doubtful]))
+            parts.append(self._at_their_word(users[clear]))
+        rows = [doubtful[some] for some in self._parts(users[doubtful])]
+        return joined_answers(parts, np.argsort(np.concatenate([*rows, clear])))
 
-    def _in_parts(
-        self, work: Callable[[Subjects], Result], subjects: Subjects, step: str = "Gathering evidence"
-    ) -> list[Result]:
-        """Those who are not reposted, and then the others."""
-        reposted, results = self._reposted[subjects.users], []
-        groups = [np.flatnonzero(~reposted), np.flatnonzero(reposted)]
-        parts = [subjects[rows] for group in groups if len(group) for rows in in_parts(group, _USERS_AT_ONCE)]
-        with progress(step, len(reposted), "users") as advance:
+    def _parts(self, users: Ints) -> list[Ints]:
+        """Positions in `users`. No part mixes those who are reposted with the others."""
+        groups = np.flatnonzero(~self._reposted[users]), np.flatnonzero(self._reposted[users])
+        return [rows for group in groups if len(group) for rows in in_parts(group, _USERS_AT_ONCE)]
+
+    def _in_parts(self, step: str, work: Callable[[Subjects], Result], subjects: Subjects) -> list[Result]:
+        parts, results = [subjects[rows] for rows in self._parts(subjects.users)], []
+        with progress(step, len(subjects.users), "users") as advance:
             for part, result in zip(parts, in_threads(work, parts), strict=True):
                 results.append(result)
                 advance(len(part.users))
@@ -184,7 +175,10 @@ class Hybrid(Estimator):
         return taken_at_their_word(stated_places(self._clues, users, town, geotags), has_geotags)
 
     def _estimates(self, subjects: Subjects) -> Estimates:
-        stage, joined = self.second_stage_, self._joined(*self._gathered(subjects))
+        first, stage = self._first_stage(subjects), self.second_stage_
+        gathered = first(subjects)
+        zones = self.first_ranker_(first.examples(gathered)) if self.first_ranker_ else gathered.zones
+        joined = stage.joined(gathered.for_second_stage(), zones)
         zones, found = joined.zones, joined.found
         if self.second_ranker_:
             zones = zones.blended(self.second_ranker_(stage.examples(joined)), stage.coverage(joined))
@@ -195,7 +189,9 @@ class Hybrid(Estimator):
             zones, found["guesses"] = stage.with_guesses(subjects.users, zones, self.guessed_)
         zones, found["geotags"], areas = stage.finished(subjects.users, zones)
         preference = self.guessed_.preference(subjects.users, zones.candidates) if self.guessed_ else 0.0
-        return answers(zones, areas, found, preference, self.labels_ >= ENOUGH_LABELS, self._is_ranked)
+        return answers(
+            zones, areas, found, preference, self.labels_ >= ENOUGH_LABELS, bool(self.first_ranker_)
+        )
 
     def summary(self) -> dict[str, Any]:
         confidence = self.predict(self._typical).confidence

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from geoloc.arrays import Bools, Floats, Ints
-from geoloc.estimators.hybrid.labels import only
 from geoloc.estimators.hybrid.votes import Votes
 from geoloc.features.zones import blocks
 from geoloc.kernels import kernel
@@ -19,6 +18,8 @@ from geoloc.schemas.chances import Reach
 _MOST_WORDS_LEARNED = 6_000_000
 """Counting each user's words once. More would add little, and memory would grow with the posts."""
 _USERS_MEASURED = 2000
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+"""Its multiples have fractions that spread evenly, so they draw a sample which need not be stored."""
 
 _URNS = np.array([0.3, 1.5, 6, 25, 100, 500, 1e5])
 """The values of m that are weighed, from a word of one place to a word of everywhere."""
@@ -33,12 +34,20 @@ _STRAY_USERS = 0.03
 """Added to each area, so that a word says nothing of an area that has no labels."""
 
 
-def _within_budget(words: Any, label: Ints) -> Ints:
+class _Learned:
     """The labels of an even sample of the users, who together wrote no more than can be learned from."""
-    users = np.flatnonzero(label >= 0)
-    every = len(users) // _USERS_MEASURED + 1
-    share = _MOST_WORDS_LEARNED / max(words[users[::every]].nnz * every, 1)
-    return label if share >= 1 else only(users[np.arange(len(users)) * share % 1 < share], label)
+
+    def __init__(self, words: Any, label: Ints) -> None:
+        users = np.flatnonzero(label >= 0)
+        every = len(users) // _USERS_MEASURED + 1
+        self._label, self._share = label, _MOST_WORDS_LEARNED / max(words[users[::every]].nnz * every, 1)
+
+    def __getitem__(self, users: Ints) -> Ints:
+        return np.where(users * _GOLDEN_RATIO % 1 < self._share, self._label[users], -1).astype(np.int32)
+
+    def users(self) -> Ints:
+        labelled = np.flatnonzero(self._label >= 0)
+        return labelled[self[labelled] >= 0]
 
 
 def _layout(rows: Any) -> tuple[Ints, Ints]:
@@ -56,10 +65,10 @@ class TownVotes:
     """
 
     def __init__(self, name: str, words: Any, label_town: Ints) -> None:
-        self._name, self._words, self._town = name, words, _within_budget(words, label_town)
-        users = np.flatnonzero(self._town >= 0)
+        self._name, self._words, self._town = name, words, _Learned(words, label_town)
+        users = self._town.users()
         users = users[np.lexsort((self._town[users], blocks(Reach.FAR)[self._town[users]]))]
-        towns, wrote = self._town[users].astype(np.int32), words[users]
+        towns, wrote = self._town[users], words[users]
         cells = blocks(Reach.FAR)[towns]
         exposure = np.bincount(cells, np.diff(wrote.indptr), blocks(Reach.FAR).max() + 1)
         self._share = (exposure + 1) / (exposure.sum() + np.count_nonzero(exposure) + 1)
@@ -75,7 +84,7 @@ class TownVotes:
     def __call__(self, users: Ints, wanted: Bools) -> Votes:
         """For those of the `users` who are `wanted`."""
         words: tuple[Any, ...] = self._starts, self._cells, blocks(Reach.FAR), self._share, self._posterior
-        own = self._town[users].astype(np.int32)
+        own = self._town[users]
         starts, towns, weights = _vote(*_layout(self._words[users]), wanted, own, *(words + self._listed))
         return Votes(starts, towns, weights[:, None], (self._name,))
 
@@ -210,7 +219,11 @@ class AreaClasses:
         self.class_of[self.areas] = np.arange(len(self.areas))
         self.label = np.append(self.class_of, np.int16(-1))[label_area]
         self.expected = expected / expected.sum()
-        self.share = np.bincount(self.class_of, self.expected).astype(np.float32)
+        self.share = self.shares_of(expected)
+
+    def shares_of(self, users: Floats) -> Floats:
+        """Each class's share, from the users of each area."""
+        return np.bincount(self.class_of, users / users.sum()).astype(np.float32)
 
 
 class AreaOdds:
@@ -222,8 +235,8 @@ class AreaOdds:
 
     def __init__(self, words: Any, areas: AreaClasses, smoothing_users: float, imagined: Any = None) -> None:
         """`imagined` are words × classes of users who count beside the labelled ones."""
-        self._words, self._label = words, _within_budget(words, areas.label)
-        labelled = np.flatnonzero(self._label >= 0)
+        self._words, self._label = words, _Learned(words, areas.label)
+        labelled = self._label.users()
         starts, written = _layout(words[labelled])
         users = np.bincount(written, minlength=words.shape[1])
         if imagined is not None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.estimators.hybrid.first_stage import Gathered, surroundings
@@ -19,7 +20,7 @@ from geoloc.estimators.hybrid.resemblance import TownVotes
 from geoloc.estimators.hybrid.stated import Stated
 from geoloc.estimators.hybrid.statements import NAMESAKE_EXPONENT, Statements, believed, spread_out
 from geoloc.estimators.hybrid.votes import TALLIES, Candidates, Features, choose_candidates
-from geoloc.estimators.hybrid.writing import WordsOf, values_of
+from geoloc.estimators.hybrid.writing import Bags
 from geoloc.estimators.hybrid.zones import Zones
 from geoloc.features.stated_places import BESIDE_A_STATEMENT
 from geoloc.schemas.corpus import PlaceKind
@@ -67,7 +68,7 @@ class SecondStage:
         self._corpus = labels.clues.corpus
         self._share_from_profiles = 1 - np.count_nonzero(labels.is_checked) / max(len(labels.users), 1)
         self._share_from_profiles *= _SPREAD_IN_A_RICH_STUDY if is_rich else 1
-        self._locations = WordsOf(stated.descriptions.location)
+        self._locations = Bags.of_words(stated.descriptions.location)
         self._similar = TownVotes("similar profiles", self._locations, labels.town)
 
     def readings(self, users: Ints, expected: LabelSums) -> Statements:
@@ -107,9 +108,13 @@ class SecondStage:
     @cached_property
     def _of_checked_users(self) -> tuple[LabelSums, list[TownVotes]]:
         corpus, town = self._corpus, only(np.flatnonzero(self._labels.is_checked), self._labels.town)
+        named = corpus.profile_place * ~corpus.profile_is_point
+        places = np.union1d(0, pd.unique(named))
         bags = {
             "similar checked profiles": self._locations,
-            "same profile place": values_of(corpus.profile_place * ~corpus.profile_is_point),
+            "same profile place": Bags.of_values(
+                np.searchsorted(places, named).astype(np.int32), len(places)
+            ),
         }
         similar = [TownVotes(name, bag, town) for name, bag in bags.items() if bag.nnz]
         return LabelSums.counting(town), similar

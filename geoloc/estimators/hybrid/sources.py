@@ -14,7 +14,7 @@ from geoloc.estimators.hybrid.reaches import LabelSums
 from geoloc.estimators.hybrid.resemblance import AreaClasses
 from geoloc.estimators.hybrid.stated import Stated
 from geoloc.estimators.hybrid.timelines import Timelines, long_writers
-from geoloc.estimators.hybrid.writing import Clocks, WordsOf, Writing
+from geoloc.estimators.hybrid.writing import Bags, Clocks, Writing
 from geoloc.kernels import in_threads, release_memory
 
 
@@ -37,7 +37,7 @@ def sources(
             fits.append(partial(Timelines, words, labels.town, writers))
     if "contacts" in kinds and len(evidence.corpus.edge_kind):
         fits.append(partial(ContactVotes, labels, expected, stated, "wider network" in kinds, names))
-    bio = WordsOf(described.bio.hiding(np.isin(np.arange(len(evidence.corpus)), labelled_by_bio)))
+    bio = Bags.of_words(described.bio.hiding(np.isin(np.arange(len(evidence.corpus)), labelled_by_bio)))
     if "bio" in kinds and bio.nnz:
         fits.append(partial(Writing.of_prose, "bio", bio, labels.town, areas))
     for kind, setting in (("language", described.language), ("time zone", described.time_zone)):

@@ -1,9 +1,8 @@
 """What a user's posts, bio, language and time zone say, beside the places that they state."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from geoloc.arrays import Floats, Ints
@@ -38,7 +37,7 @@ class Writing:
 
     @classmethod
     def of_setting(cls, kind: str, setting: Field, areas: dict[int, AreaClasses]) -> "Writing":
-        values, odds = values_of(setting.row, len(setting.distinct.texts)), {}
+        values, odds = Bags.of_values(setting.row, len(setting.distinct.texts)), {}
         for level, classes in areas.items():
             imagined = _speakers(setting.distinct.texts, level, classes) if kind == "language" else None
             odds[level] = AreaOdds(values, classes, _SETTING_SMOOTHING, imagined)
@@ -94,25 +93,22 @@ class Clocks:
         return [Findings("time zone", ~np.isnan(offset), describe=describe)]
 
 
-class WordsOf:
-    """Users × the words of a field: like a sparse matrix, but its rows are copied only when asked for."""
+class Bags:
+    """Users × words: like a sparse matrix, but users share rows, which are copied only when asked for."""
 
-    def __init__(self, field: Field) -> None:
-        self._row, self._matrix = field.row, field.distinct.words.matrix
-        self.shape = len(field.row), self._matrix.shape[1]
-        self.nnz = self._matrix.nnz if field.row.any() else 0
+    def __init__(self, row: Ints, matrix: Any) -> None:
+        self._row, self._matrix = row, matrix
+        self.shape = len(row), matrix.shape[1]
+        self.nnz = matrix.nnz if row.any() else 0
+
+    @classmethod
+    def of_words(cls, field: Field) -> Self:
+        return cls(field.row, field.distinct.words.matrix)
+
+    @classmethod
+    def of_values(cls, values: Ints, count: int) -> Self:
+        """Each of the `count` values is a word, but for 0, which is none."""
+        return cls(values, sparse.diags_array(np.sign(np.arange(count)), dtype=np.int8, format="csr"))
 
     def __getitem__(self, users: Ints) -> Any:
         return self._matrix[self._row[users]]
-
-
-def values_of(values: Ints, width: int | None = None) -> Any:
-    """Users × the values that they have, of which 0 is none. Without a `width`, they are numbered afresh."""
-    columns = values[values != 0]
-    if width is None:
-        columns, distinct = pd.factorize(columns, sort=True)
-        width = len(distinct) + 1
-    starts = np.append(0, np.cumsum(values != 0)).astype(np.int32)
-    return sparse.csr_array(
-        (np.ones(len(columns), np.uint8), columns.astype(np.int32), starts), (len(values), width)
-    )

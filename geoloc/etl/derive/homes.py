@@ -9,7 +9,7 @@ import numpy as np
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.etl.derive.graph import Graph
 from geoloc.places.gazetteer import gazetteer
-from geoloc.places.geometry import LOCAL_MILES, group_medians, median_points, miles_between
+from geoloc.places.geometry import group_medians, median_points, miles_between
 from geoloc.schemas.corpus import DAYS_FOR_A_HOME, Corpus, HomeSource
 from geoloc.study import derived
 from geoloc.study.erased import digests
@@ -53,7 +53,6 @@ class Homes:
         count = len(corpus)
         self._source = np.zeros(count, np.uint8)
         self._lat, self._lon = np.full((2, count), np.nan)
-        self._near_home = np.full(count, np.nan, np.float32)
         self._mover, self.remote, self._brief = np.zeros((3, count), bool)
         self._states_clearly = corpus.states_clearly
 
@@ -81,7 +80,6 @@ class Homes:
             home_lon=self._lon,
             mover=self._mover,
             brief_home=self._brief,
-            geotags_near_home=self._near_home,
             geotag_user=few.user,
             geotag_lat=few.lat,
             geotag_lon=few.lon,
@@ -90,7 +88,7 @@ class Homes:
 
     def _clear(self, users: Ints | slice) -> None:
         self._source[users], self._brief[users] = HomeSource.NONE, False
-        self._lat[users] = self._lon[users] = self._near_home[users] = np.nan
+        self._lat[users] = self._lon[users] = np.nan
 
     def _place(self, points: _Points, source: HomeSource) -> None:
         """At the median of each user's points, in place of any home that they have so far."""
@@ -102,8 +100,6 @@ class Homes:
         self._mover[users] = group_medians(groups, miles) > self._rules.max_spread_miles
         self.remote[users] = ~middles.near_a_town()
         self._source[users], self._lat[users], self._lon[users] = source, middles.lat, middles.lon
-        near = np.bincount(groups, miles <= LOCAL_MILES) / np.bincount(groups)
-        self._near_home[users] = near if source == HomeSource.GEOTAGS else np.nan
         self._brief[users] = False
         if points.day is not None:
             there = miles <= self._rules.max_spread_miles

@@ -39,7 +39,6 @@ def test_homes_follow_the_rules_and_the_study_remembers_them(study):
     with open_study(study.db) as opened:
         corpus = opened.corpus()
     assert corpus.geotag_user.tolist() == [2, 2]
-    assert corpus.geotags_near_home[0] == pytest.approx(2 / 3)
     assert sources(home_source="both") == sources() == [("1", "geotags"), ("3", "profile")]
     assert sources(home_source="profiles") == [("1", "profile"), ("3", "profile")]
     assert sources(home_source="geotags", min_geotags=2) == [("1", "geotags"), ("3", "geotags")]
