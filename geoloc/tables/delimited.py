@@ -18,7 +18,6 @@ from geoloc.errors import Refusal
 from geoloc.tables.chunk import MAX_LINES_WITHOUT_A_ROW, NO_ROWS, Chunk
 from geoloc.tables.header import COMMENT, SEPARATORS, Dialect, split
 from geoloc.tables.mending import mend
-from geoloc.tables.values import matches
 
 MAX_ROW_LINES = 500
 """Where quotes are out of order, one that is not closed within so many lines is taken to be never closed."""
@@ -49,13 +48,6 @@ def read_rows(data: bytes, dialect: Dialect, skipped: int = 0) -> Chunk:
         body = data.rstrip(b"\r\n")
         chunk = _chunk(_lines(body.decode(), dialect), dialect)
         chunk.lines += max(0, data.count(b"\n", len(body)) - bool(body))
-    if len(dialect.header) > 1:  # Files that were joined end to end repeat their header.
-        is_header = np.ones(len(chunk.cells), bool)
-        for name, cells in reversed(list(zip(dialect.header, chunk.cells.columns, strict=True))):
-            if name and is_header.any():
-                is_header &= matches(cells, rf'^[ \x{{feff}}"]*\Q{name}\E[ "]*$')
-        if is_header.any():
-            chunk.cells, chunk.numbers = chunk.cells.filter(~is_header), chunk.numbers[~is_header]
     faults = {skipped + line: fault for line, fault in chunk.faults.items()}
     return Chunk(chunk.cells, skipped + chunk.numbers, skipped + chunk.lines, faults)
 

@@ -14,8 +14,8 @@ MAX_COLUMNS = 20_000
 # Where two fit equally the earlier wins: with decimal commas, a comma fits as well as a semicolon.
 SEPARATORS = "\t;,| "
 COMMENT = re.compile(r"#(?![A-Z/]+0?[!?]|N/A)|%|```")  # but not a spreadsheet's #REF! or #N/A
-_TITLE_LINES = 40
-_NAMES_OF_A_HEADER = 2
+_TITLE_LINES, _ROWS_OF_A_TABLE = 40, 2
+NAMES_OF_A_HEADER = 2
 """Where no column is required, a line with so many known names is a header."""
 _NEVER_A_NAME = {Content.IDS, Content.DECIMALS, Content.TIMES, Content.PERMALINKS}
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
@@ -126,9 +126,12 @@ def _header_cells(line: str, separator: str, width: int) -> list[str]:
 def _best_header(
     rows: Sequence[tuple[int, str]], wanted: Wanted, shapes: Mapping[str, tuple[int, float]], usual: str
 ) -> tuple[int, Dialect | None]:
-    """By the line that has the most known names, with how many those are."""
-    best, dialect = (0, False), None
+    """By the line that has the most known names, with how many those are. It is never below a table."""
+    best, dialect, rows_below = (0, False), None, 0
     for at, line in rows:
+        if rows_below >= _ROWS_OF_A_TABLE and best[0] >= NAMES_OF_A_HEADER:
+            break
+        rows_below += dialect is not None and len(split(line, dialect.separator)) == len(dialect.header)
         commented = COMMENT.match(line)
         for separator, (width, _) in shapes.items():
             if separator == " " and usual != " ":
@@ -136,10 +139,10 @@ def _best_header(
             header = _header_cells(line.lstrip("#% ") if commented else line, separator, width)
             fit = len(keys_in(header) & wanted.keys), len(header) == width > 1
             is_prose = commented and usual and len(header) != shapes[usual][0]
-            if fit > best and fit[0] >= (len(wanted.required) or _NAMES_OF_A_HEADER) and not is_prose:
+            if fit > best and fit[0] >= (len(wanted.required) or NAMES_OF_A_HEADER) and not is_prose:
                 # SNAP has tabs between the names in its comment, whatever separates the rows.
                 its_separator = (usual if commented else separator) if header[1:] else ""
-                best, dialect = fit, Dialect(header, None, its_separator, at + 1)
+                best, dialect, rows_below = fit, Dialect(header, None, its_separator, at + 1), 0
     return best[0], dialect
 
 

@@ -24,6 +24,7 @@ from geoloc.tables.chunk import MAX_LINES_WITHOUT_A_ROW, NO_ROWS, Chunk
 from geoloc.tables.columns import Names, Wanted, find, keys_in, listed, plain_names
 from geoloc.tables.delimited import first_lines, read_rows
 from geoloc.tables.header import MAX_COLUMNS, Dialect, find_dialect, names_by_order
+from geoloc.tables.pasted import without_headers
 from geoloc.tables.values import as_ids, as_text, spelled
 
 Table: TypeAlias = str | Path | pd.DataFrame
@@ -67,7 +68,8 @@ class TableBlock:
             )
         skipped = 0 if self.block.number else self.head.dialect.skipped_lines
         start = sum(map(len, first_lines(text[: len(self.block.head) + 3], skipped))) if skipped else 0
-        return read_rows(text[start:], self.head.dialect, skipped)
+        dialect = self.head.dialect
+        return without_headers(read_rows(text[start:], dialect, skipped), dialect.header, self._wanted)
 
 
 @lru_cache(4)
@@ -78,7 +80,8 @@ def _head(head: bytes, is_arrow: bool, wanted: Wanted) -> Head:
         return Head(dialect, cells.rename_columns(dialect.names))
     lines = first_lines(head.decode("utf-8-sig", "replace").encode(), _SAMPLE_ROWS)
     dialect = find_dialect([line.decode().rstrip("\r\n") for line in lines], wanted)
-    return Head(dialect, _sound(read_rows(b"".join(lines[dialect.skipped_lines :]), dialect)))
+    rows = read_rows(b"".join(lines[dialect.skipped_lines :]), dialect, dialect.skipped_lines)
+    return Head(dialect, _sound(without_headers(rows, dialect.header, wanted)))
 
 
 def _sound(chunk: Chunk) -> pa.Table:

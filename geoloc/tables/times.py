@@ -61,9 +61,15 @@ def as_times(text: Text, day_first: bool = True) -> Floats:
     return np.floor(np.where((seconds >= 0) & (seconds <= _YEAR_2100), seconds, np.nan))
 
 
+def in_both_orders(text: Text) -> Floats:
+    """A row of times with the day first, and one with the month first."""
+    day_first = as_times(text)
+    return np.stack([day_first, as_times(text, False) if matches(text, YEAR_LAST).any() else day_first])
+
+
 def respelled(text: Text) -> Text:
     """Alike for a time in any format: with no seconds, and with the lesser of its day and month first."""
-    seconds = np.fmin(as_times(text, True), as_times(text, False))
+    seconds = np.fmin(*in_both_orders(text))
     times = pa.array(seconds, from_pandas=True).cast(pa.int64()).cast(pa.timestamp("s"))
     one, other = (pc.strftime(times, f"%Y {order} %H:%M") for order in ("%d %m", "%m %d"))
     return pc.min_element_wise(one, other)
@@ -71,14 +77,10 @@ def respelled(text: Text) -> Text:
 
 def is_written_time(text: str) -> bool:
     """As opposed to a number that may be one, and to a sentence with a date in it."""
-    has_few_words = (
-        len(text) < _LONGEST and len(re.findall(r"[^\W\d]+", text.partition("(")[0])) <= _MOST_WORDS
-    )
-    return (
-        has_few_words
-        and bool(_TWO_NUMBERS.search(text))
-        and any(_seconds(text, order) for order in (True, False))
-    )
+    if len(text) >= _LONGEST or not _TWO_NUMBERS.search(text):
+        return False
+    words = re.findall(r"[^\W\d]+", text.partition("(")[0])
+    return len(words) <= _MOST_WORDS and any(_seconds(text, order) for order in (True, False))
 
 
 def day_comes_first(text: Text) -> bool | None:

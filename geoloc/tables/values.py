@@ -101,7 +101,7 @@ def is_given(text: Text) -> Bools:
     return to_mask(text.is_valid())
 
 
-def is_among(text: Text, words: Sequence[str]) -> Bools:
+def is_among(text: Text, words: Sequence[str] | Text) -> Bools:
     return to_mask(pc.is_in(text, pa.array(words, pa.string())))
 
 

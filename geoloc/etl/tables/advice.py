@@ -3,19 +3,13 @@
 from msgspec.structs import replace
 
 from geoloc.errors import Refusal
-from geoloc.etl.tables.candidates import (
-    are_places,
-    candidates,
-    is_about_something_else,
-    is_hinted,
-    points,
-    with_regions,
-)
+from geoloc.etl.tables.candidates import candidates, is_about_something_else, is_hinted, points, with_regions
 from geoloc.etl.tables.choosing import choose
 from geoloc.etl.tables.fields import POINT, PUBLIC_FIELDS, Reading
 from geoloc.etl.tables.layouts import Column, Fields
 from geoloc.etl.tables.sample import Sample, option
-from geoloc.tables.contents import Content
+from geoloc.tables.columns import plain_names
+from geoloc.tables.contents import WORDS, Content
 from geoloc.tables.header import Dialect, are_values
 from geoloc.tables.reading import Head
 
@@ -31,42 +25,53 @@ _WORTH_HAVING = {
     "protected": "",
     "lat_lon": ", if it is where the posts were sent from",
 }
+_ONLY_IDS = (
+    "ids alone say nothing of places, so first fetch the posts with the tool that collects them, or the "
+    "authors' profiles with `geoloc crawl --profiles-only`"
+)
 _WAYS_TRIED = 3
 """For one field."""
 
 
-def cure(head: Head, reading: Reading, lacking: str) -> str:
+def cure(head: Head, sample: Sample, reading: Reading, lacking: str) -> str:
     """What to do about a table that lacks this field."""
-    sample = Sample(head)
     if sample.by_order or are_values(sample.header, reading.wanted()):
         return _cure_without_header(head, replace(reading, fields=()))
-    if not (way := _way(head, reading)):
+    if _has_only_ids(sample) and lacking in ("text", "location", "user_id") and not reading.option:
+        return _ONLY_IDS
+    if not (way := _way(sample, reading)):
         return f"name it with --field {lacking}=COLUMN"
     advice = f"try {_options(sample, way)}"
     if way.get("user_id") == ():
         return f"no column seems to tell the authors apart, so {advice} to count each row as a user"
     if "user_id" in way:
         return f"{advice} or, if no column names the authors, --field user_id= to count each row as a user"
-    return advice + ", or give it after --profiles if it has no posts" * (
-        "text" in way and not reading.option
-    )
+    may_be_profiles = "text" in way and not reading.option
+    return f"{advice}, or give it after --profiles if it has no posts" if may_be_profiles else advice
+
+
+def _has_only_ids(sample: Sample) -> bool:
+    """Apart from its author, as in the lists that X's terms let researchers share."""
+    others = sample.find(plain_names("author")) | {"author": sample.unsure("author")}
+    has_more = sample.holding(others, *WORDS, Content.POINTS, Content.DECIMALS)
+    return not has_more and bool(sample.holding({}, Content.IDS, Content.PERMALINKS))
 
 
 def _cure_without_header(head: Head, reading: Reading) -> str:
     numbers = [str(at + 1) for at in range(head.sample.num_columns)]
-    numbered = Head(Dialect(numbers), head.sample.rename_columns(numbers))
-    if not (way := _way(numbered, reading)):
+    sample = Sample(Head(Dialect(numbers), head.sample.rename_columns(numbers)))
+    if not (way := _way(sample, reading)):
         return "if it has no header, number its columns, as in --field user_id=NUMBER --field text=NUMBER"
-    fields = choose(sample := Sample(numbered), _with(reading, way)).fields
+    fields = choose(sample, _with(reading, way)).fields
     whole = {name: each[0] for name, each in fields.items() if name in PUBLIC_FIELDS and not each[0].pattern}
-    way |= {name: (column.column, *column.then) for name, column in whole.items()}
+    way |= {name: column.parts for name, column in whole.items()}
     return f"it seems to have no header, so try {_options(sample, way)}"
 
 
-def _way(head: Head, reading: Reading) -> Way | None:
+def _way(sample: Sample, reading: Reading) -> Way | None:
     """The further fields to name, so that nothing is lacking."""
     try:
-        _, _, fields, lacking = choose(sample := Sample(head), reading)
+        _, _, fields, lacking = choose(sample, reading)
     except Refusal:
         return None
     if not lacking:
@@ -74,7 +79,7 @@ def _way(head: Head, reading: Reading) -> Way | None:
     each_row: list[Way] = [{"user_id": ()}] if lacking[0] == "user_id" else []
     for way in _ways(sample, lacking[0], fields) + each_row:
         is_new = way.keys().isdisjoint(dict(reading.fields))
-        if is_new and (rest := _way(head, _with(reading, way))) is not None:
+        if is_new and (rest := _way(sample, _with(reading, way))) is not None:
             return way | rest
     return None
 
@@ -90,7 +95,7 @@ def _ways(sample: Sample, field: str, fields: Fields) -> list[Way]:
     found = list(map(Column, candidates(sample, field, fields)))
     found = [with_regions(sample, each, fields) for each in found] if field == "location" else found
     parts = {path for each in found for path in each.then}
-    return [{field: (each.column, *each.then)} for each in found if each.column not in parts][:_WAYS_TRIED]
+    return [{field: each.parts} for each in found if each.column not in parts][:_WAYS_TRIED]
 
 
 def _with(reading: Reading, way: Way) -> Reading:
@@ -128,5 +133,5 @@ def passed_over(sample: Sample, fields: Fields, *, with_places: bool) -> dict[st
     """The free columns of times, points or places, each with which it holds."""
     contents = {path: sample.content(Column(path)) for path in sample.free(fields)}
     found = {path: str(each) for path, each in contents.items() if each in (Content.TIMES, Content.POINTS)}
-    found |= {path: "places" for path in contents if with_places and are_places(sample, Column(path))}
+    found |= {path: "places" for path in contents if with_places and sample.are_places(Column(path))}
     return {sample.label(path): what for path, what in found.items()}

@@ -20,24 +20,19 @@ _IN_A_PERMALINK = {
 }
 _A_PROFILE = r"^https://(?:twitter|x)\.com/(\w+)$"
 """As snscrape prints an author."""
-_ANYONE = {"user", "twitter", "anyuser", "username", "web"}
+_ANYONE = {None, "user", "twitter", "anyuser", "username", "web"}
 """X leads to a post whichever handle its address has, and tools that lack the author's use one of these."""
 
 
 def permalinks(sample: Sample) -> list[str]:
     """The columns of the posts' own web addresses."""
-    own = (Column(path) for path in sample.paths if not is_about_something_else(path, "permalink"))
-    return [
-        each.column for each in own if sample.content(each) == Content.PERMALINKS and sample.is_filled(each)
-    ]
+    filled = (path for path in sample.holding({}, Content.PERMALINKS) if sample.is_filled(Column(path)))
+    return [path for path in filled if not is_about_something_else(path, "permalink")]
 
 
 def in_permalink(sample: Sample, field: str) -> tuple[Column, ...]:
     parts = (Column(path, _IN_A_PERMALINK[field]) for path in permalinks(sample))
-    found = (
-        each for each in parts if sample.is_filled(each) and set(sample.values(each).to_pylist()) - _ANYONE
-    )
-    return tuple(found)[:1]
+    return tuple(each for each in parts if sample.is_filled(each) and set(sample.listed(each)) - _ANYONE)[:1]
 
 
 def addressees(sample: Sample, fields: Fields) -> Fields:
@@ -56,21 +51,19 @@ def addressees(sample: Sample, fields: Fields) -> Fields:
 
 def post_id(sample: Sample, fields: Fields) -> tuple[Column, ...]:
     """A post needs no id, but a wrong one would merge it with others."""
-    given, text = fields.get("post_id", ()), fields.get("text")
-    if given and text and _unrounded(sample, given):
-        posts = sample.distinct(given[0], text[0])
-        if posts - sample.distinct(given[0]) > _SHARE_THAT_SHOWS * posts:
-            sample.notes.append(f"Different posts have the same {given[0].column!r}, so it is not their id.")
-            given = ()
-    found = _unrounded(sample, given)
-    if not found or sample.content(found[0]) in (
-        Content.NUMBERS,
-        Content.NOTHING,
-    ):  # It may only count the rows.
+    stated, text = fields.get("post_id", ()), fields.get("text")
+    if stated and text and _unrounded(sample, stated):
+        posts = sample.distinct(stated[0], text[0])
+        if posts - sample.distinct(stated[0]) > _SHARE_THAT_SHOWS * posts:
+            sample.notes.append(f"Different posts have the same {stated[0].column!r}, so it is not their id.")
+            stated = ()
+    found = _unrounded(sample, stated)
+    # Small numbers may only count the rows.
+    if not found or sample.content(found[0]) in (Content.NUMBERS, Content.NOTHING):
         shown = tuple(map(Column, candidates(sample, "post_id", fields)))
         found = in_permalink(sample, "post_id") or _unrounded(sample, shown)[:1] or found
-    if given and not found:
-        sample.notes.append(f"The ids in {given[0].column!r} were rounded, so its posts get no ids.")
+    if stated and not found:
+        sample.notes.append(f"The ids in {stated[0].column!r} were rounded, so its posts get no ids.")
     return found
 
 
@@ -79,56 +72,58 @@ def author(sample: Sample, fields: Fields, named: Fields, *, among_posts: bool, 
 
     Where the user `is_told` us by an option what the table holds, its column of users is believed.
     """
+    user_id, handle, name = (_filled(sample, fields.get(each, ())) for each in ("user_id", "handle", "name"))
     if named.get("user_id") == ():
-        return {
-            "user_id": (),
-            "handle": _filled(sample, fields.get("handle", ())),
-            "name": named.get("name", ()),
-        }
-    user_id, handle, name = (
-        _filled(sample, fields.get(field, ())) for field in ("user_id", "handle", "name")
-    )
-    name = name or _filled(
-        sample, sample.find({"name": plain_names("author")["handle"]}, fields).get("name", ())
-    )
-    loose = _filled(sample, sample.unsure("author", fields)) or named.get("user_id", ())
-    if "user_id" not in named and sample.share(loose, _A_PROFILE) == 1:
-        loose = (replace(loose[0], pattern=_A_PROFILE),)
-    if loose and sample.content(loose[0]) == Content.NAMES and not is_told:
+        return {"user_id": (), "handle": handle, "name": named.get("name", ())}
+    loose = _loosely_named(sample, fields, named)
+    if _holds(sample, loose, Content.NAMES) and not is_told:
         loose, name = (), loose
     if not (handle or "handle" in named):
-        are_handles = loose and sample.content(loose[0]) == Content.HANDLES
-        handle = loose if are_handles else in_permalink(sample, "handle") if among_posts else ()
+        handle = _holds(sample, loose, Content.HANDLES) or in_permalink(sample, "handle") * among_posts
     if not user_id and fields.get("user_id") != ():
         user_id = (in_permalink(sample, "user_id") or loose) if among_posts else loose or sample.unsure("id")
     if not (user_id or handle or "name" in named):
-        user_id = shown(sample, fields)
-        handle = user_id if user_id and sample.content(user_id[0]) == Content.HANDLES else ()
-    if user_id and (handle or name) and not (is_told or "user_id" in named):
-        fault = "" if _unrounded(sample, user_id) else "were rounded"
-        if 2 * max(map(sample.distinct, user_id)) < sample.distinct((handle or name)[0]):
-            fault = "do not tell its authors apart"
-        if fault and (handle or _unrounded(sample, user_id)):
-            sample.notes.append(f"The ids in {user_id[0].column!r} {fault}, so they are not used.")
-            user_id = ()
+        handle = _holds(sample, user_id := shown(sample, fields), Content.HANDLES)
+    # A column that is named like a handle, and was not taken for one, holds display names.
+    misnamed = sample.find({"name": plain_names("author")["handle"]}, fields)
+    name = name or _filled(sample, misnamed.get("name", ()))
+    if user_id and not (is_told or "user_id" in named):
+        user_id = _unless_worse(sample, user_id, handle, name)
     if user_id := _unrounded(sample, user_id) or user_id or handle:
         return {"user_id": user_id, "handle": handle, "name": ()}
     return {"user_id": (), "handle": (), "name": ()} | (_apart(sample, name[0], fields) if name else {})
 
 
+def _loosely_named(sample: Sample, fields: Fields, named: Fields) -> tuple[Column, ...]:
+    """A column such as `author`, which may hold ids, handles, names or the addresses of profiles."""
+    loose = _filled(sample, sample.unsure("author", fields)) or named.get("user_id", ())
+    are_addresses = "user_id" not in named and sample.share(loose, _A_PROFILE) == 1
+    return (replace(loose[0], pattern=_A_PROFILE),) if are_addresses else loose
+
+
+def _unless_worse(
+    sample: Sample, ids: tuple[Column, ...], handle: tuple[Column, ...], name: tuple[Column, ...]
+) -> tuple[Column, ...]:
+    """Rounded ids give way only to a handle, as names would hide that the export was spoilt."""
+    are_whole, others = bool(_unrounded(sample, ids)), handle or name
+    are_few = others and 2 * max(map(sample.distinct, ids)) < sample.distinct(others[0])
+    if not (are_few if are_whole else handle):
+        return ids
+    fault = "do not tell its authors apart" if are_few else "were rounded"
+    sample.notes.append(f"The ids in {ids[0].column!r} {fault}, so they are not used.")
+    return ()
+
+
 def shown(sample: Sample, fields: Fields) -> tuple[Column, ...]:
     """A column of accounts under a name that is not plain. Others would only be guesses."""
     found = map(Column, candidates(sample, "user_id", fields))
-    sure = [each for each in found if sample.content(each) != Content.NUMBERS]
-    return tuple(
-        each for each in sure if is_hinted("user_id", each.column) or sample.share([each], "^@") == 1
-    )[:1]
+    sure = (each for each in found if is_hinted("user_id", each.column) or sample.share([each], "^@") == 1)
+    return tuple(each for each in sure if sample.content(each) != Content.NUMBERS)[:1]
 
 
 def _apart(sample: Sample, name: Column, fields: Fields) -> Fields:
     """A display name, with what tells namesakes apart: when the account was made, or else its profile."""
-    times = (path for path in sample.free(fields) if sample.content(Column(path)) == Content.TIMES)
-    made = [path for path in times if is_hinted("joined", path)]
+    made = [path for path in sample.holding(fields, Content.TIMES) if is_hinted("joined", path)]
     profile = [fields[field][0].column for field in ("location", "bio") if fields.get(field)]
     then = tuple(made[:1] or profile)
     merged = f"namesakes with the same {' and '.join(map(repr, then))} merge" if then else "namesakes merge"
@@ -136,11 +131,13 @@ def _apart(sample: Sample, name: Column, fields: Fields) -> Fields:
         f"Its only author is the display name in {name.column!r}. A hash of that is the user's id, so "
         f"{merged} and mentions reach nobody."
     )
-    return (
-        {"name": (name,), "joined": (Column(made[0]),)}
-        if made
-        else {"name": (replace(name, then=name.then or then),)}
-    )
+    if made:
+        return {"name": (name,), "joined": (Column(made[0]),)}
+    return {"name": (replace(name, then=name.then or then),)}
+
+
+def _holds(sample: Sample, columns: tuple[Column, ...], content: Content) -> tuple[Column, ...]:
+    return columns if columns and sample.content(columns[0]) == content else ()
 
 
 def _filled(sample: Sample, columns: tuple[Column, ...]) -> tuple[Column, ...]:

@@ -14,9 +14,10 @@ from geoloc.etl.tables import authors
 from geoloc.etl.tables.candidates import (
     author_in,
     candidates,
+    clear,
+    home,
     is_about_something_else,
     is_hinted,
-    is_looked_up,
     is_of_author,
     is_time_of,
     points,
@@ -24,13 +25,14 @@ from geoloc.etl.tables.candidates import (
     with_regions,
 )
 from geoloc.etl.tables.fields import POINT, Reading, names_of
-from geoloc.etl.tables.layouts import PLAIN, Column, Fields, Layout, layout_of
+from geoloc.etl.tables.layouts import PLAIN, Column, Fields, Layout, layout_of, supplied
+from geoloc.etl.tables.looked_up import ignore_looked_up
 from geoloc.etl.tables.sample import Sample
-from geoloc.tables.columns import Names, key, listed, plain_names
+from geoloc.tables.columns import Names, key, plain_names
 from geoloc.tables.contents import Content
 from geoloc.tables.values import as_numbers, is_among
 
-_A_REPOST = "(?i)^(retweet|repost)(?:ed)?$"
+_REPOST_AS_A_TYPE = "(?i)^(retweet|repost)(?:ed)?$"
 _YES = "(?i)^(true|yes)$"
 _A_DATE_ALONE = r"^[^:]*[^:\d][^:]*$"
 _CHANGES_THAT_SHOW = 5
@@ -47,9 +49,10 @@ class Choice(NamedTuple):
 
 
 def choose(sample: Sample, reading: Reading) -> Choice:
+    sample.start_afresh()
     option, named = reading.option, sample.named(reading)
     if sample.by_order and (kind := reading.kind_by_order()):
-        fields = given(named) if not option or (reading.is_strict and named) else _in_order(sample, kind)
+        fields = supplied(named) if not option or (reading.is_strict and named) else _in_order(sample, kind)
         return Choice(kind, Layout("columns in order"), fields, _lacking(kind, fields, named))
 
     layout = layout_of(sample.paths) if option in (None, "posts", "profiles", "checkins") else PLAIN
@@ -58,14 +61,15 @@ def choose(sample: Sample, reading: Reading) -> Choice:
     sample.ignore(layout.ignored)
     if "home_town_confidence" in sample.paths and option != "homes":  # `locate` wrote these columns.
         sample.ignore(path for path in sample.paths if path.startswith("home_"))
-    if layout is PLAIN and option in (None, "posts") and not named.keys() & POINT:
-        _ignore_looked_up(sample, named)
+    has_text = "text" in named or bool(sample.find(plain_names("text")))
+    fields = sample.declared(layout)
+    # With no text, `--posts` says that the points are geotags.
+    if (not option or (option == "posts" and has_text)) and not (fields | named).keys() & POINT:
+        ignore_looked_up(sample, fields | named)
     kind = option or (_kind(sample, named) if layout is PLAIN else layout.kind)
-    is_of_posts = kind == "posts" or (layout is not PLAIN and layout.kind == "posts")
-    among_posts = is_of_posts or "text" in named or bool(sample.find(plain_names("text")))
+    among_posts = has_text or kind == "posts" or (layout is not PLAIN and layout.kind == "posts")
     names = names_of("posts" if kind == "profiles" and among_posts else kind, *["axes"] * (option == "posts"))
 
-    fields = sample.declared(layout)
     if named.keys() & POINT:
         fields = {name: columns for name, columns in fields.items() if name not in POINT}
     fields |= {name: columns for name, columns in named.items() if name in names}
@@ -82,17 +86,13 @@ def choose(sample: Sample, reading: Reading) -> Choice:
             fields = _with_post(sample, _unmixed(sample, fields, named) if layout is PLAIN else fields, named)
         if layout is PLAIN:
             fields = _with_places(sample, names, fields)
-    lacking = _lacking(kind, fields := given(fields), named)
+    lacking = _lacking(kind, fields := supplied(fields), named)
     sample.refuse_if_named_twice(fields, layout.fields | named)
     if kind == "profiles" and not (among_posts or option) and candidates(sample, "text", fields):
         # If it is of posts after all, `id` is not the user's.
         is_by_id = any(key(each.column) in ("id", "idstr") for each in fields.get("user_id", ()))
         lacking = ["text"] if is_by_id or lacking == ["location"] else lacking
     return Choice(kind, layout, fields, lacking)
-
-
-def given(fields: Fields) -> Fields:
-    return {name: columns for name, columns in fields.items() if columns}
 
 
 def _lacking(kind: str, fields: Fields, named: Fields) -> list[str]:
@@ -118,38 +118,18 @@ def _in_order(sample: Sample, option: str) -> Fields:
         first, second, third = (sample.values(Column(name)) for name in ("source_id", "target_id", "kind"))
         numbers = as_numbers(first)
         counts_up = len(numbers) > 2 and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
-        if (
-            counts_up
-            and is_among(third, second.to_pylist()).sum() > is_among(second, first.to_pylist()).sum()
-        ):
+        if counts_up and is_among(third, second).sum() > is_among(second, first).sum():
             raise Refusal("seems to start with row numbers, so remove that column or add a header")
         if not np.isnan(as_numbers(third)).all():
             fields["count"] = fields.pop("kind")
     return fields
 
 
-def _ignore_looked_up(sample: Sample, named: Fields) -> None:
-    """Many a table's maker has geocoded the authors' locations, and such points are no geotags."""
-    fields = given(named | sample.find(plain_names("author", "profile"), named))
-    author = author_in({"handle": sample.unsure("author")} | fields)
-    kinds = (Content.DECIMALS, Content.POINTS)
-    coordinates = [path for path in sample.free(fields) if sample.content(Column(path)) in kinds]
-    if not (location := coordinates and (fields.get("location") or _home(sample, fields))):
-        return
-    found = [path for path in coordinates if is_looked_up(sample, Column(path), location[0], author)]
-    if len(found) > 1 or (found and sample.content(Column(found[0])) == Content.POINTS):
-        sample.ignore(found)
-        sample.notes.append(
-            f"The points in {listed(found)} seem to have been looked up from {location[0].column!r}, so they "
-            "are not geotags. If the posts were sent from there, name those columns with --field."
-        )
-
-
 def _kind(sample: Sample, named: Fields) -> str:
-    fields = given(named | sample.find(names_of("posts"), named))
+    fields = supplied(named | sample.find(names_of("posts"), named))
     if "text" in fields or ("text" not in named and _has_posts(sample, fields)):
         return "posts"
-    ends = given(named | sample.find(plain_names("edge"), named))
+    ends = supplied(named | sample.find(plain_names("edge"), named))
     if ends.keys() >= {"source_id", "target_id"} and not fields.keys() & {"location", "bio", "followers"}:
         keys = {key(ends[end][0].column) for end in ("source_id", "target_id")}
         # Beside a user, `source` is more likely an app, and `target` a label.
@@ -167,16 +147,16 @@ def _kind(sample: Sample, named: Fields) -> str:
     )
 
 
-def _with_plain_names(sample: Sample, names: Names, given: Fields) -> Fields:
-    if any(given.get(name) for name in ("lat_lon", "lon_lat", "box_by_axis")):
+def _with_plain_names(sample: Sample, names: Names, chosen: Fields) -> Fields:
+    if any(chosen.get(name) for name in ("lat_lon", "lon_lat", "box_by_axis")):
         names = {name: spellings for name, spellings in names.items() if name not in POINT}
     # The user's id may be their handle too.
     handle = sample.find(
-        {"handle": names["handle"]}, {name: given[name] for name in given.keys() - {"user_id"}}
+        {"handle": names["handle"]}, {name: chosen[name] for name in chosen.keys() - {"user_id"}}
     )
-    fields = sample.find(names, given | handle) | handle | given
+    fields = sample.find(names, chosen | handle) | handle | chosen
     if "is_repost" in names:
-        said = [replace(column, pattern=_A_REPOST) for column in sample.unsure("post_type", fields)]
+        said = [replace(column, pattern=_REPOST_AS_A_TYPE) for column in sample.unsure("post_type", fields)]
         said += [replace(column, pattern=_YES) for column in sample.unsure("repost", fields)]
         fields["is_repost"] = (*fields.get("is_repost", ()), *said)
     return fields
@@ -184,12 +164,8 @@ def _with_plain_names(sample: Sample, names: Names, given: Fields) -> Fields:
 
 def _has_posts(sample: Sample, fields: Fields) -> bool:
     """Whether some column of prose, under whatever name, is the text of posts."""
-    author = (
-        fields.get("user_id")
-        or fields.get("handle")
-        or sample.unsure("author")
-        or authors.shown(sample, fields)
-    )
+    plain = fields.get("user_id") or fields.get("handle")
+    author = plain or sample.unsure("author") or authors.shown(sample, fields)
     has_ids = bool(authors.permalinks(sample) or sample.unsure("post_id"))
     return any(
         has_ids
@@ -201,7 +177,7 @@ def _has_posts(sample: Sample, fields: Fields) -> bool:
 
 def _own_text(sample: Sample, fields: Fields) -> Fields:
     """A row of comments may repeat the post that they answer, under a plainer name than their own."""
-    text = fields.get("text") or _clear(sample, "text", fields)
+    text = fields.get("text") or clear(sample, "text", fields)
     found = [Column(path) for path in candidates(sample, "text", fields) if is_hinted("item", path)]
     own = [each for each in found if each in text or sample.distinct(each) > 2 * sample.distinct(*text)]
     return {"text": (max(own, key=sample.distinct),)} if text and own else {}
@@ -209,20 +185,14 @@ def _own_text(sample: Sample, fields: Fields) -> Fields:
 
 def _unmixed(sample: Sample, fields: Fields, named: Fields) -> Fields:
     """Without a `location` or `description` that is the post's, and a `created_at` that is the account's."""
-    is_constant = {
-        name: is_of_author(sample, columns[0], author_in(fields), _CHANGES_THAT_SHOW)
-        for name in ("text", "created_at", "location", "bio")
-        if (columns := fields.get(name))
-    }
+
+    def is_constant(name: str) -> bool | None:
+        columns = fields.get(name)
+        return is_of_author(sample, columns[0], author_in(fields), _CHANGES_THAT_SHOW) if columns else None
+
     for name, whose in (("location", "post"), ("bio", "post"), ("created_at", "account")):
-        if (
-            name not in named
-            and is_constant.get("text") is False
-            and is_constant.get(name) is (whose == "account")
-        ):
-            column = fields[name][0].column
-            sample.doubts[name] = f"{column!r} seems to be the {whose}'s"
-            fields = {each: columns for each, columns in fields.items() if each != name}
+        if name not in named and is_constant("text") is False and is_constant(name) is (whose == "account"):
+            sample.doubts[name] = f"{fields.pop(name)[0].column!r} seems to be the {whose}'s"
     return fields
 
 
@@ -230,11 +200,11 @@ def _with_post(sample: Sample, fields: Fields, named: Fields) -> Fields:
     """With a post's text, time, id and addressees, as far as values show them."""
     # Among posts, a bare `description` is more likely the post's than its author's.
     others = {name: columns for name, columns in fields.items() if name != "bio" or name in named}
-    if "text" not in fields and (text := _clear(sample, "text", others)):
+    if "text" not in fields and (text := clear(sample, "text", others)):
         others["text"] = text
         fields = others | sample.find({"bio": plain_names("profile")["bio"]}, others)
     if "created_at" not in named:
-        days = fields.get("created_at") or _clear(sample, "created_at", fields)
+        days = fields.get("created_at") or clear(sample, "created_at", fields)
         fields["created_at"] = tuple(_with_clock(sample, each, fields) for each in days)
     if "post_id" not in named:
         fields["post_id"] = authors.post_id(sample, fields)
@@ -250,28 +220,18 @@ def _with_clock(sample: Sample, day: Column, fields: Fields) -> Column:
     """A column of dates goes on in that of the time of day."""
     if day.then or sample.share([day], _A_DATE_ALONE) < 1:
         return day
-    free = (path for path in sample.free(fields) if not is_about_something_else(path, "created_at"))
+    clocks = sample.holding(fields, Content.CLOCKS)
     return replace(
-        day, then=tuple(path for path in free if sample.content(Column(path)) == Content.CLOCKS)[:1]
+        day, then=tuple(path for path in clocks if not is_about_something_else(path, "created_at"))[:1]
     )
 
 
 def _with_places(sample: Sample, names: Names, fields: Fields) -> Fields:
-    """Places and points may be anything's, such as the search's, so their names must also speak for them."""
+    """With the location's further columns, and with points whose values and names both speak for them."""
     if "location" in names:
-        towns = fields["location"] if "location" in fields else _home(sample, fields)
+        towns = fields["location"] if "location" in fields else home(sample, fields)
         fields["location"] = tuple(with_regions(sample, each, fields) for each in towns)
     ways = points(sample, fields) if "lat" in names and not fields.keys() & POINT else []
     if len(ways) == 1 and all(is_hinted(name, path) for name, path in ways[0].items()):
         fields |= {name: (Column(path),) for name, path in ways[0].items()}
     return fields
-
-
-def _home(sample: Sample, fields: Fields) -> tuple[Column, ...]:
-    return tuple(each for each in _clear(sample, "location", fields) if is_hinted("home", each.column))
-
-
-def _clear(sample: Sample, field: str, fields: Fields) -> tuple[Column, ...]:
-    """The likeliest candidate, if it is the only one or its name speaks for it."""
-    found = candidates(sample, field, fields)
-    return (Column(found[0]),) if len(found) == 1 or (found and is_hinted(field, found[0])) else ()

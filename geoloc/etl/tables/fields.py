@@ -61,10 +61,10 @@ class Reading(Struct, frozen=True):
 
     def kind_by_order(self) -> str | None:
         """What it holds if it has no header. Without an option, that takes fields named only by numbers."""
-        given = {field: name for field, name in self.fields if name}
-        if self.option or not re.fullmatch(r"[\d+]+", "".join(given.values())):
+        named = {field: name for field, name in self.fields if name}
+        if self.option or not re.fullmatch(r"[\d+]+", "".join(named.values())):
             return self.option
-        return "edges" if "source_id" in given else "posts" if given.keys() & {"text", *POINT} else "profiles"
+        return "edges" if "source_id" in named else "posts" if named.keys() & {"text", *POINT} else "profiles"
 
 
 def make_reading(fields: Mapping[str, str] | None, encoding: str | None) -> Reading:

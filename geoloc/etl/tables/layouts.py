@@ -23,9 +23,18 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True):
     then: tuple[str, ...] = ()
     """Columns whose text continues it, as a time continues a date, and a state a town."""
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return self.column, *self.then
+
 
 Fields = dict[str, tuple[Column, ...]]
 """The columns that give each field. The first that has a value in a row counts."""
+
+
+def supplied(fields: Fields) -> Fields:
+    """Without those that no column gives."""
+    return {name: columns for name, columns in fields.items() if columns}
 
 
 class Layout(Struct, frozen=True, forbid_unknown_fields=True):

@@ -13,7 +13,7 @@ from geoloc.tables.values import Text, as_text, extracted, is_among, is_given, m
 
 _DOMAIN = r"(\w+(?:[.-]\w+)+)"
 """On Bluesky any domain is a handle."""
-_A_REPOST = r"^['\"]?(RT|rt) @\w"
+_RT_PREFIX = r"^['\"]?(RT|rt) @\w"
 """Also where a script has quoted the text, or put it in lower case."""
 _MAYBE_ROUNDED = r"^\d{15,}00$"
 """As JavaScript and spreadsheets leave a long id."""
@@ -23,7 +23,7 @@ _NO_ACCOUNT = ("0", "0.0", "-1", "-1.0", "False", "FALSE", "false", "-", "N/A", 
 
 def reposts(rows: Rows, text: Text) -> Bools:
     """Which rows are reposts."""
-    return _is_marked(rows, "is_repost") | _names_someone(rows, "repost_of") | matches(text, _A_REPOST)
+    return _is_marked(rows, "is_repost") | _names_someone(rows, "repost_of") | matches(text, _RT_PREFIX)
 
 
 def _is_marked(rows: Rows, flag: str) -> Bools:
@@ -85,7 +85,7 @@ def links(rows: Rows, users: Text, text: Text, is_repost: Bools) -> Links:
     owners, named = _named_in(text, _DOMAIN if pc.any(pc.starts_with(users, "did:")).as_py() else HANDLE)
     first_named = _first(owners, named, count)
     # The text of a reply, and of a repost, starts with that account's handle.
-    starts_so = np.where(is_repost, matches(text, _A_REPOST), matches(text, "^@")) & ~to_mask(
+    starts_so = np.where(is_repost, matches(text, _RT_PREFIX), matches(text, "^@")) & ~to_mask(
         pc.equal(to_id, users)
     )
     to_handle = pc.coalesce(to_handle, without(first_named, ~(is_addressed & starts_so)))

@@ -19,6 +19,7 @@ from geoloc.etl.tables.fields import PUBLIC_FIELDS, Reading, Summary
 from geoloc.etl.tables.flat_json import is_table
 from geoloc.etl.tables.recognition import TablePlan, recognise
 from geoloc.etl.tables.rows import Rows
+from geoloc.etl.tables.sample import MOSTLY
 from geoloc.etl.tables.storing import store
 from geoloc.etl.tables.x_ids import agree, times_in
 from geoloc.files.blocks import Block
@@ -28,11 +29,11 @@ from geoloc.study.ids import NOBODY, handle_key
 from geoloc.study.ledger import Tally
 from geoloc.tables.chunk import hashes_of
 from geoloc.tables.reading import TableBlock
-from geoloc.tables.times import DAY_SECONDS, YEAR_LAST, as_times, day_comes_first, respelled
+from geoloc.tables.times import DAY_SECONDS, YEAR_LAST, as_times, day_comes_first, in_both_orders, respelled
 from geoloc.tables.values import Text, is_given, is_missing, mapped, matches, naming_someone, without
 
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum):?\s*", re.IGNORECASE)
-_NOT_QUOTED = ("name", "text", "bio")
+_NOT_QUOTED = {"name", "text", "bio"}
 
 
 class TableReader(TableBlock):
@@ -101,9 +102,8 @@ class TableReader(TableBlock):
         in_ids = times_in(rows.ids("post_id") if name == "created_at" else rows.cells.empty)
         text, day_first = rows.read(name), None
         if (unclear := matches(text, YEAR_LAST)).any() and (day_first := day_comes_first(text)) is None:
-            near = (abs(as_times(text, order) - in_ids) < 2 * DAY_SECONDS for order in (True, False))
-            by_ids = [order for order, each in zip((True, False), near, strict=True) if each.mean() > 0.9]
-            day_first = by_ids[0] if by_ids else self._day_first()
+            fits = (abs(in_both_orders(text) - in_ids) < 2 * DAY_SECONDS).mean(axis=1) > MOSTLY
+            day_first = bool(fits[0]) if fits.any() else self._day_first()
             if day_first is None:
                 raise Refusal(
                     f"the date {text[int(unclear.argmax())]} could have its day or its month first, so "
@@ -131,9 +131,7 @@ class TableReader(TableBlock):
         """Of a rejected row, only those fields are quoted that could be at fault."""
         loaded, bad = int(rows.good.sum()), Cells(self.chunk.cells.filter(~rows.good))
         tally = Tally(loaded, usable=loaded)
-        quoted = {
-            each.column for name, given in rows.fields.items() if name not in _NOT_QUOTED for each in given
-        }
+        quoted = {each.column for name in rows.fields.keys() - _NOT_QUOTED for each in rows.fields[name]}
         texts = [bad.at(name).to_pylist() for name in bad.header] if loaded < len(rows.lines) else []
         for line, reason, *row in zip(
             rows.lines[~rows.good].tolist(), rows.reasons[~rows.good], *texts, strict=True
@@ -149,19 +147,16 @@ class TableReader(TableBlock):
 
     def _summary(self, cells: Cells) -> Summary:
         def described(name: str) -> str:
-            given = self.plan.fields[name]
             if self.head.dialect.by_order:
-                return f"column {cells.header.index(given[0].column) + 1}"
-            return " or ".join({" + ".join((each.column, *each.then)): None for each in given})
+                return f"column {cells.header.index(plan.fields[name][0].column) + 1}"
+            return " or ".join({" + ".join(each.parts): None for each in plan.fields[name]})
+
+        def has_values(text: Text) -> bool:
+            return not (is_missing(text) | matches(text, AN_OBJECT)).all()
 
         plan = self.plan
         columns = {name: described(name) for name in (*PUBLIC_FIELDS, *plan.fields) if name in plan.fields}
-        texts = {name: cells.at(name) for name in plan.unused}
-        unused = {
-            name: plan.unused[name]
-            for name, text in texts.items()
-            if not (is_missing(text) | matches(text, AN_OBJECT)).all()
-        }
+        unused = {name: way for name, way in plan.unused.items() if has_values(cells.at(name))}
         return Summary(
             plan.layout.name, plan.kind, columns, unused, plan.notes, plan.passed_over, self.block.encoding
         )

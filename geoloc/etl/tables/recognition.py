@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from geoloc.errors import Refusal
 from geoloc.etl.tables import advice, authors
-from geoloc.etl.tables.choosing import choose, given
+from geoloc.etl.tables.choosing import choose
 from geoloc.etl.tables.fields import Reading, names_of
-from geoloc.etl.tables.layouts import PLAIN, Fields, Layout
+from geoloc.etl.tables.layouts import PLAIN, Fields, Layout, supplied
 from geoloc.etl.tables.sample import Sample
 from geoloc.tables.columns import key, plain_names
 from geoloc.tables.reading import Head
@@ -43,7 +43,7 @@ def recognise(head: Head, reading: Reading) -> TablePlan:
     kind, layout, fields, lacking = choose(sample := Sample(head), reading)
     if lacking:
         doubts = "".join(f" ({sample.doubts[name]})" for name in lacking if name in sample.doubts)
-        cure = advice.cure(head, reading, lacking[0])
+        cure = advice.cure(head, sample, reading, lacking[0])
         raise Refusal(f"has no column {' or '.join(lacking)}{doubts}: {sample.its_columns}; {cure}")
     if not fields.keys() & {"user_id", "name", "source_id"}:
         sample.notes.append(
@@ -72,13 +72,13 @@ def recognise_ids(head: Head, reading: Reading) -> TablePlan:
         kind, layout, fields, lacking = choose(sample := Sample(head), reading)
         if kind != "edges" and not lacking:
             if kind != "posts":  # A table of users has no post's id, unless a column is plainly named so.
-                fields |= given({"post_id": sample.unsure("post_id")})
+                fields |= supplied({"post_id": sample.unsure("post_id")})
             return TablePlan(kind, fields, layout, has_x_before_ids=_has_x_before_ids(sample))
     named = (sample := Sample(head)).named(reading)
     fields = sample.find({**plain_names("author"), "post_id": plain_names("post")["post_id"]}, named) | named
     fields |= authors.author(sample, fields, named, among_posts=True, is_told=False)
     fields["user_id"] = fields["user_id"] or (() if fields["name"] else sample.unsure("id"))
-    sample.refuse_if_named_twice(fields := given(fields), named)
+    sample.refuse_if_named_twice(fields := supplied(fields), named)
     return TablePlan("profiles", fields, has_x_before_ids=_has_x_before_ids(sample))
 
 

@@ -3,13 +3,16 @@
 Apart from the user's, a name counts only if the column's values do not contradict it.
 """
 
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import cache
 
 import numpy as np
 from msgspec.structs import replace
 
+from geoloc.arrays import Floats
 from geoloc.errors import Refusal
 from geoloc.etl.tables.cells import Cells
 from geoloc.etl.tables.fields import Reading
@@ -17,8 +20,8 @@ from geoloc.etl.tables.layouts import Column, Fields, Layout
 from geoloc.tables.columns import Names, find, key, keys_in, listed, plain_names
 from geoloc.tables.contents import NUMERIC, WORDS, Content, usual_content
 from geoloc.tables.reading import Head
-from geoloc.tables.times import as_times
-from geoloc.tables.values import Text, is_missing, matches, naming_someone
+from geoloc.tables.times import in_both_orders
+from geoloc.tables.values import Text, as_prose, is_missing, matches, naming_someone
 
 _SELDOM_FILLED = {
     "coordinates": "latitude longitude lat lon lng coordinates",
@@ -39,37 +42,64 @@ _MAY_HOLD = {
     "following": NUMERIC,
 }
 _LANGUAGE_CODE = r"^\pL{2,3}([-_]\w+)*\.?$"
-_MOST = 0.5
-_CELLS_JUDGED = 50
+_NO_PLACE = re.compile("[a-z]{2,3}|[@#].*")
+"""Codes such as "de" and "ca" are more often languages, and @Leeds is an account."""
+_SHARE_OF_PLACES = 0.4
+"""Of the location strings that people type, over half name a place."""
+_MOST, MOSTLY = 0.5, 0.9
+_CELLS_JUDGED, _PLACES_TRIED = 50, 60
 
 
 class Sample:
     def __init__(self, head: Head) -> None:
         self.cells, self._written = Cells(head.sample), head.dialect.header
-        self.header, self.paths = self.cells.header, self.cells.paths()
-        """Plain names are looked for in `paths`: the columns, and the parts of those that hold objects."""
+        self.header, self._paths = self.cells.header, self.cells.paths()
         self.rows, self.by_order = len(head.sample), bool(head.dialect.by_order)
+        # Choosing and advising ask these of the same columns many times.
+        self.listed, self.values = cache(self._listed), cache(self._values)
+        self.content, self.distinct = cache(self._content), cache(self._distinct)
+        self.are_places, self.times = cache(self._are_places), cache(self._times)
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        self.paths = self._paths
+        """Plain names are looked for in these: the columns, and the parts of those that hold objects."""
         self.notes: list[str] = []
         """For the user, on how the table is read."""
         self.doubts: dict[str, str] = {}
         """By field, why a column that is named like it does not give it."""
-        self._values: dict[Column, Text] = {}
-        self._contents: dict[Column, Content] = {}
 
-    def values(self, column: Column) -> Text:
+    def _listed(self, column: Column) -> list[str | None]:
+        return self.cells.read(column).to_pylist()  # type: ignore[no-any-return]
+
+    def _values(self, column: Column) -> Text:
         """Without the missing ones."""
-        if column not in self._values:
-            text = self.cells.read(column).drop_null()
-            self._values[column] = (
-                naming_someone(text.filter(~is_missing(text))).drop_null() if len(text) else text
-            )
-        return self._values[column]
+        text = self.cells.read(column).drop_null()
+        return naming_someone(text.filter(~is_missing(text))).drop_null() if len(text) else text
 
-    def content(self, column: Column) -> Content:
-        if column not in self._contents:
-            cells = self.values(column).to_pylist()
-            self._contents[column] = usual_content(cells[:: 1 + len(cells) // _CELLS_JUDGED])
-        return self._contents[column]
+    def _content(self, column: Column) -> Content:
+        cells = self.values(column).to_pylist()
+        return usual_content(cells[:: 1 + len(cells) // _CELLS_JUDGED])
+
+    def _distinct(self, *columns: Column) -> int:
+        """How many different values they have together, in the rows where each has one."""
+        return len(set(filter(all, zip(*map(self.listed, columns), strict=True))))
+
+    def _are_places(self, column: Column) -> bool:
+        if self.content(column) not in (Content.HANDLES, Content.NAMES):
+            return False
+        from geoloc.places.geocoder import Geocoder
+
+        tried = as_prose(self.values(column).unique()[:_PLACES_TRIED]).to_pylist()
+        texts = [each for each in tried if not _NO_PLACE.fullmatch(each)]
+        return bool(texts and (Geocoder().locate(texts).answers.place >= 0).mean() >= _SHARE_OF_PLACES)
+
+    def _times(self, column: Column) -> Floats:
+        return in_both_orders(self.cells.read(column))
+
+    def holding(self, taken: Fields, *contents: Content) -> list[str]:
+        """The free columns with one of these."""
+        return [path for path in self.free(taken) if self.content(Column(path)) in contents]
 
     def share(self, columns: Sequence[Column], pattern: str) -> float:
         """Of the first column's values, that hold the pattern."""
@@ -79,18 +109,12 @@ class Sample:
     def is_filled(self, column: Column) -> bool:
         return len(self.values(column)) > _MOST * self.rows
 
-    def distinct(self, *columns: Column) -> int:
-        """How many different values they have together, in the rows where each has one."""
-        rows = zip(*(self.cells.read(column).to_pylist() for column in columns), strict=True)
-        return len(set(filter(all, rows)))
-
     def suits(self, field: str, column: Column) -> bool:
         """`tweets` may be a count, `date` may say "2h", and `screen_name` may hold display names."""
         if (content := self.content(column)) == Content.NOTHING:
             return True
         if field == "created_at":
-            times = (as_times(self.values(column), day_first) for day_first in (True, False))
-            suits = any((~np.isnan(each)).mean() >= _MOST for each in times)
+            suits = np.isfinite(self.times(column)).sum(axis=1).max() >= _MOST * len(self.values(column))
         elif field == "lang":
             suits = self.share([column], _LANGUAGE_CODE) >= _MOST
         else:
@@ -98,31 +122,30 @@ class Sample:
         if not suits:
             what = "no times in a known format" if field == "created_at" else content
             self.doubts.setdefault(field, f"{column.column!r} holds {what}")
-        return suits and not (field == "handle" and column.column.endswith(".name"))
+        return bool(suits) and not (field == "handle" and column.column.endswith(".name"))
 
     def ignore(self, names: Iterable[str]) -> None:
         ignored = keys_in(names)
         self.paths = [path for path in self.paths if key(path) not in ignored]
 
     def free(self, taken: Fields) -> list[str]:
-        used = {name for columns in taken.values() for each in columns for name in (each.column, *each.then)}
+        used = {name for columns in taken.values() for each in columns for name in each.parts}
         return [path for path in self.paths if path not in used]
 
     def named(self, reading: Reading) -> Fields:
         """The fields that the user named. A number stands for the column in that place, and + joins two."""
         fields = Fields()
-        for name, given in reading.fields:
-            parts = [given] if self.cells.locate(given) else [part.strip() for part in given.split("+")]
+        for name, typed in reading.fields:
+            parts = [typed] if self.cells.locate(typed) else [part.strip() for part in typed.split("+")]
             first, *then = columns = [self._numbered(part) for part in parts]
-            if not given or all(map(self.cells.locate, columns)):
-                fields[name] = (Column(first, then=tuple(then)),) if given else ()
+            if not typed or all(map(self.cells.locate, columns)):
+                fields[name] = (Column(first, then=tuple(then)),) if typed else ()
             elif reading.is_strict:
-                hint = "".join(
-                    f"; try {option(name, each)}" for each in get_close_matches(given, self.header, 1)
-                )
-                raise Refusal(f"has no column {given!r} for --field {name}: {self.its_columns}{hint}")
+                likely = get_close_matches(typed, self.header, 1)
+                hint = f"; try {option(name, likely[0])}" if likely else ""
+                raise Refusal(f"has no column {typed!r} for --field {name}: {self.its_columns}{hint}")
             else:
-                self.notes.append(f"It has no column {given!r}, so --field {name} does not apply to it.")
+                self.notes.append(f"It has no column {typed!r}, so --field {name} does not apply to it.")
         return fields
 
     def _numbered(self, name: str) -> str:
@@ -159,11 +182,8 @@ class Sample:
         found = find(
             wanted, free, lambda name, path: not self._is_empty(path) and self.suits(name, Column(path))
         )
-        found |= find(
-            {name: wanted[name] for name in wanted if name not in found},
-            free,
-            lambda _, path: self._is_empty(path),
-        )
+        unfound = {name: wanted[name] for name in wanted if name not in found}
+        found |= find(unfound, free, lambda _, path: self._is_empty(path))
         return {name: (Column(column),) for name, column in found.items()}
 
     def refuse_if_named_twice(self, fields: Fields, chosen: Fields) -> None:

@@ -247,6 +247,98 @@ def test_points_that_differ_within_a_location_are_geotags(read):
     assert all(post.geotag for post in facts.posts)
 
 
+GEOCODED = {
+    "Leeds": "53.7974185,-1.5437941",
+    "York": "53.9590555,-1.0815361",
+    "Peru": "-6.8699697,-75.0458515",
+}
+
+
+@pytest.mark.parametrize("column", ["user_location", "place", "search_city", "v7"])
+@pytest.mark.parametrize("towns", [["Leeds"], ["Leeds", "", "York"], ["Peru", "Peru"], [*GEOCODED] * 9])
+def test_points_that_follow_from_any_column_of_places_are_not_geotags(read, column, towns):
+    def row(n):
+        return f"u{n},hi,{towns[n]},{GEOCODED.get(towns[n], ',')}"
+
+    facts = read(table(f"user,text,{column},lat,lon", row, len(towns)))
+    assert not any(post.geotag for post in facts.posts)
+    assert f"looked up from '{column}'" in facts.summary.notes[0]
+
+
+def test_looked_up_points_beside_a_known_layout(read):
+    header = "status_id,screen_name,is_retweet,text,location,lat,lng"
+    facts = read(table(header, lambda n: f"x{n},u{n},FALSE,hi,York,{GEOCODED['York']}", 2))
+    assert (facts.summary.layout, [post.geotag for post in facts.posts]) == ("rtweet", [None, None])
+
+
+def test_points_of_towns_and_else_of_countries(read):
+    places = [
+        f"Leeds,England,{GEOCODED['Leeds']}",
+        f",Peru,{GEOCODED['Peru']}",
+        ",Chad,15.6134137,19.0156172",
+    ]
+    facts = read(table("user,text,city,country,lat,lon", lambda n: f"u{n},hi,{places[n % 3]}"))
+    assert not any(post.geotag for post in facts.posts)
+
+
+@pytest.mark.parametrize(("header", "form"), [("lat,lon", "{}"), ("spot", '"{}"')])
+def test_the_centres_of_a_search_are_not_geotags(read, header, form):
+    searched = table(f"user,text,{header}", lambda n: f"u{n},hi,{form.format([*CENTRES.values()][n % 2])}")
+    facts = read(searched)
+    assert not (any(post.geotag for post in facts.posts) or facts.summary.unused)
+    fields = dict(re.findall(r"--field (\w+)=(\w+)", facts.summary.notes[0]))
+    assert read(searched, **fields).posts[0].geotag.lat == 53.7974
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        lambda n: f"u{n},hi,Leeds,53.8,-1.55",
+        lambda n: f"ann,hi {n},Leeds,53.8210345,-1.5770812",
+        lambda n: f"u{n},hi,Leeds,{CENTRES['Leeds'] if n % 3 else f'53.8{n}1034,-1.577081'}",
+        lambda n: f"u{n},hi,{'' if n else 'Leeds'},{',' if n else GEOCODED['Leeds']}",
+    ],
+    ids=["rounded", "one author", "partly a town's tag", "one downtown among many rows"],
+)
+@pytest.mark.parametrize("column", ["location", "city"])
+def test_true_points_that_repeat_stay_geotags(read, row, column):
+    assert read(table(f"user,text,{column},lat,lon", row)).posts[0].geotag
+
+
+@pytest.mark.parametrize("before", [2, 300])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("id,user,text", "user,text,id"),
+        ("id,user,text", "\ufefftweet_id,screen_name,body"),
+        ("id,user,text", "fecha;autor;mensaje"),
+        ("id,user,text", "id,created_at,user,location,text,likes"),
+        ("user,text,id,likes", "user,text"),
+        ("user,text", "author,body"),
+        ("user,text", ",text,user"),
+    ],
+)
+def test_a_second_table_in_a_file_is_refused(read, first, second, before):
+    def rows(header, count):
+        cells = {"id": "{0}", "likes": "{0}", "user": "u{0}"}
+        return table(header, ",".join(cells.get(name, "hi") for name in header.split(",")).format, count)
+
+    with pytest.raises(InputError, match=f"line {before + 2}: a second table starts here"):
+        read(rows(first, before) + rows(second, 5))
+
+
+@pytest.mark.parametrize("row", ["User,TEXT,type,likes", "ann,home,comment,NA", "time, place, date"])
+def test_what_only_resembles_a_second_header(read, row):
+    facts = read(f"user,text,type,likes\nbo,hi,post,1\n{row}\ncy,ho,post,2\n")
+    assert [post.user for post in facts.posts if post.user != "ann"] == ["bo", "cy"]
+
+
+@pytest.mark.parametrize("header", ["author,tweet_id", "user_id,id", "label,tweet_id"])
+def test_a_table_of_ids_alone_is_told_to_fetch_the_posts(read, header):
+    with pytest.raises(InputError, match="first fetch the posts"):
+        read(table(header, lambda n: f"{n % 3},{x_id(NOON + n)}"))
+
+
 @pytest.mark.parametrize("text", ["post_text", "text"])
 def test_comments_are_not_read_as_the_post_that_they_answer(read, text):
     def row(n):

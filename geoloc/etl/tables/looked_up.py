@@ -1,0 +1,111 @@
+"""Points that a table's maker looked up from a place's name, or copied from the search. They are no geotags.
+
+Phones give each post a point of its own, so a looked-up one shows by being shared, or a town's centre.
+"""
+
+import numpy as np
+import pandas as pd
+
+from geoloc.arrays import Bools
+from geoloc.etl.tables.candidates import author_in, coordinates, home, points
+from geoloc.etl.tables.layouts import Column, Fields, supplied
+from geoloc.etl.tables.sample import MOSTLY, Sample, option
+from geoloc.places.gazetteer import gazetteer
+from geoloc.places.geometry import miles_between
+from geoloc.tables.columns import listed, plain_names
+from geoloc.tables.values import is_missing, without
+
+_FINE_DECIMALS, _GEOCODERS_DECIMALS = 4, 5
+"""Coarser points may be shared by rounding. Instagram's true tags of whole towns have up to four."""
+_AUTHORS_OF_A_SEARCH, _MANY_PLACES, _SIGNS_NEEDED = 5, 4, 3
+_AT_THE_CENTRE_MILES = 0.5
+
+
+def ignore_looked_up(sample: Sample, chosen: Fields) -> None:
+    fields = supplied(sample.find(plain_names("author", "profile", "post"), chosen) | chosen)
+    plain = {name: each.column for name, (each,) in sample.find(plain_names("point"), fields).items()}
+    is_whole = plain.keys() in ({"lat", "lon"}, {"lat_lon"}, {"lon_lat"})
+    for way in [plain] * is_whole + points(sample, fields):
+        # A point inside an object is the platform's own.
+        if set(way.values()) <= set(sample.header) & set(sample.paths) and (
+            why := _origin(sample, way, fields)
+        ):
+            sample.ignore(way.values())
+            sample.notes.append(
+                f"The points in {listed(list(way.values()))} seem to {why}, so they are not geotags. If the "
+                f"posts were sent from there, use {' '.join(option(*each) for each in way.items())}."
+            )
+
+
+def _origin(sample: Sample, way: dict[str, str], fields: Fields) -> str | None:
+    lat, lon = coordinates(sample, way)
+    author = author_in({"handle": sample.unsure("author")} | fields)
+    rows = pd.DataFrame(
+        {"point": lat + 1j * lon, "author": sample.listed(author) if author else range(len(lat))}
+    )
+    rows["point"] = rows["point"].where(rows["point"] != 0)
+    if not rows["point"].count():
+        return None
+    location = fields.get("location") or home(sample, fields)
+    if location and _follow_from(rows, _places(sample, location[:1]), is_profiles=True):
+        return f"have been looked up from {location[0].column!r}"
+    if any(len(sample.values(each)) for each in fields.get("place_name", ())):
+        return None  # The middle of a tag's box counts as that tag.
+    free = map(Column, sample.free(fields | {"location": location, "author": (author,) * bool(author)}))
+    others = tuple(filter(sample.are_places, free))
+    for columns in [
+        *zip(others),
+        *[others] * (len(others) > 1),
+    ]:  # A country may stand in for a missing town.
+        if _follow_from(rows, _places(sample, columns)):
+            return f"have been looked up from {listed([each.column for each in columns])}"
+    crowded = rows.groupby("point")["author"].transform("nunique") >= _AUTHORS_OF_A_SEARCH
+    is_searched = crowded.mean() >= MOSTLY and _has_decimals(rows["point"], _FINE_DECIMALS)
+    return "be the centres of a search, as many authors share each" if is_searched else None
+
+
+def _places(sample: Sample, columns: tuple[Column, ...]) -> pd.DataFrame:
+    texts = (sample.cells.read(each) for each in columns)
+    return pd.DataFrame(dict(enumerate(without(text, is_missing(text)).to_pandas() for text in texts)))
+
+
+def _follow_from(rows: pd.DataFrame, places: pd.DataFrame, *, is_profiles: bool = False) -> bool:
+    """Whether most places have one point each, and enough signs show that this is no chance."""
+    rows = rows.assign(place=places.fillna("").sum(axis="columns")).drop_duplicates()
+    has_place, has_point = rows["place"] != "", rows["point"].notna()
+    both = rows[has_place & has_point]
+    found, pairs = both["place"].nunique(), len(both.drop_duplicates(["place", "point"]))
+    are_many = found >= _MANY_PLACES
+    if 2 * found < max(1, rows["place"][has_place].nunique()):
+        return False
+    if not (are_many or _has_decimals(both["point"], _GEOCODERS_DECIMALS)):
+        return False
+    is_telling = both.duplicated(["place", "point"], keep=False)
+    if _has_decimals(both["point"], _FINE_DECIMALS):
+        is_telling |= _are_centres(both["point"], places)
+    # A place that was looked up from a true point is missing wherever that is, but a profile's is not.
+    signs = is_telling.sum() + (are_many and is_profiles) * (~has_place & ~has_point).sum()
+    against = pairs - found + (has_point & ~has_place).sum()
+    return bool(
+        signs >= max(min(_SIGNS_NEEDED, len(rows) / 2), len(both) / 2) and signs > MOSTLY * (signs + against)
+    )
+
+
+def _has_decimals(points: pd.Series, decimals: int) -> bool:
+    """At least so many, in most of the points."""
+    known = points.dropna().to_numpy()
+    return bool(np.mean(abs(known - known.round(decimals - 1)) > 0.1 ** (decimals + 3)) >= 0.5)
+
+
+def _are_centres(points: pd.Series, places: pd.DataFrame) -> Bools:
+    """Of a town that one of the row's places names."""
+    from geoloc.places.tags import tagged_towns
+
+    lat, lon, towns = points.to_numpy().real, points.to_numpy().imag, gazetteer()
+    found = np.zeros(len(points), bool)
+    for _, names in places.loc[points.index].fillna("").items():
+        town = tagged_towns(names.tolist(), [None] * len(names), lat, lon)
+        found |= (town >= 0) & (
+            miles_between(lat, lon, towns.lat[town], towns.lon[town]) < _AT_THE_CENTRE_MILES
+        )
+    return found
