@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geoloc.errors import InputError
+from geoloc.places.geocoder import Geocoder
 from geoloc.study.erasure import are_users
 from geoloc.study.file import Study
 from geoloc.study.guesses import save_table_guesses
@@ -52,4 +53,10 @@ def of_known_users(study: Study, rows: pd.DataFrame, what: str) -> pd.DataFrame:
 
 def load_guesses(study: Study, rows: pd.DataFrame) -> None:
     rows = of_known_users(study, rows, "guesses")
+    places = Geocoder(**study.settings.geocoder).table(rows["place"].tolist())
+    if len(unknown := places["text"][places["kind"] == "none"]):
+        log.warning(
+            f"{len(unknown):,} of the guesses name no known place and will not count, such as "
+            f"{', '.join(map(repr, unknown.unique()[:5]))}. Write them as Town, Region, Country."
+        )
     save_table_guesses(study, rows[["key", "place", "confidence"]].itertuples(index=False, name=None))

@@ -43,7 +43,8 @@ _SAVING_IN_R = {
     )
 }
 _SLOW_COMPRESSION = ("bz2", "xz")
-_BYTES_THAT_SHOW_BINARY = 64
+_CONTROLS = re.compile(rb"[\0-\x08\x0e-\x1a]+")
+"""Text has fewer runs of these than it has lines, and other files have many times more."""
 _SPANS_LINES = re.compile(
     rb"""\A(\xef\xbb\xbf)?\s*(\[[^\n]*[^\]\s]|\[|\{|\{[^\n]*[\[{,](?=\s*\n\s*["\t ]))[ \t\r]*\n"""
 )
@@ -177,7 +178,7 @@ def _text_blocks(stream: Stream, member: str) -> Iterator[Block]:
     if is_json(head):
         yield from _json_blocks(stream, member, head)
         return
-    if b"\0" in head[:_BYTES_THAT_SHOW_BINARY]:
+    if len(_CONTROLS.findall(head)) > head.count(b"\n") + head.count(b"\r"):
         yield Block(member, PROBLEM, problem="is not JSON or a table")
         return
     if head.count(b"\r") > 2 * head.count(b"\n") and b"\r\n" not in head:  # as Excel on a Mac ends lines

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import json
 import re
 import sys
 import tarfile
@@ -150,18 +149,7 @@ def as_utf8(stream: Stream, encoding: str | None = None) -> Stream:
     """The text in UTF-8. Without `encoding`, its start shows which it has."""
     if stream.peek(3) == codecs.BOM_UTF8:
         return stream
-    codec = check_encoding(encoding) or json.detect_encoding(stream.peek(4))
-    if (
-        codec == "utf-8"
-        and not encoding
-        and mended_utf8(start := stream.peek(_BYTES_THAT_SHOW_ENCODING)) is None
-    ):
-        import chardet
-
-        codec = (
-            check_encoding(chardet.detect(start, prefer_superset=True, max_bytes=len(start))["encoding"])
-            or codec
-        )
+    codec = check_encoding(encoding) or _encoding_of(stream.peek(_BYTES_THAT_SHOW_ENCODING))
     if codec == "utf-8" and not encoding:
         return stream
 
@@ -176,6 +164,16 @@ def as_utf8(stream: Stream, encoding: str | None = None) -> Stream:
     decoded = Stream(chunks())
     decoded.encoding = "" if encoding else codec
     return decoded
+
+
+def _encoding_of(start: bytes) -> str:
+    """chardet cannot be asked about all: for one cut character, it takes megabytes of UTF-8 for MacRoman."""
+    if b"\0" not in start[:4] and mended_utf8(start) is not None:  # UTF-16 may pass for UTF-8 with NULs.
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(start, prefer_superset=True, max_bytes=len(start))
+    return check_encoding(found["encoding"]) or "utf-8"
 
 
 def mended_utf8(data: bytes) -> str | None:

@@ -79,7 +79,7 @@ def _head(head: bytes, is_arrow: bool, wanted: Wanted) -> Head:
         dialect = Dialect(cells.column_names, names_by_order(cells.column_names, wanted))
         return Head(dialect, cells.rename_columns(dialect.names))
     lines = first_lines(head.decode("utf-8-sig", "replace").encode(), _SAMPLE_ROWS)
-    dialect = find_dialect([line.decode().rstrip("\r\n") for line in lines], wanted)
+    dialect = find_dialect([line.decode().replace("\0", "").rstrip("\r\n") for line in lines], wanted)
     rows = read_rows(b"".join(lines[dialect.skipped_lines :]), dialect, dialect.skipped_lines)
     return Head(dialect, _sound(without_headers(rows, dialect.header, wanted)))
 

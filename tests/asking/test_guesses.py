@@ -46,6 +46,11 @@ def test_a_spreadsheets_guesses_are_stored_and_a_later_one_wins(cli, db, tmp_pat
     np.testing.assert_equal(stored(db)[1:3], (["Ohio", "York"], [0.4, 0.8]))
 
 
+def test_a_guess_that_names_no_place_is_warned_of(db, caplog):
+    geoloc.load(db=db, guesses=guesses(["2", "Ohio", ""], ["3", "no idea at all", ""]))
+    assert "1 of the guesses name no known place and will not count, such as 'no idea at all'" in caplog.text
+
+
 def test_only_new_guesses_clear_the_estimates(db):
     geoloc.load(db=db, guesses=guesses(["2", "Ohio", ""]))
     assert query(db, "select * from estimates").empty

@@ -35,6 +35,9 @@ def saved(tmp_path):
         PLAIN.replace("\n", "\r"),
         PLAIN.encode("utf-8-sig"),
         PLAIN.encode("utf-16"),
+        PLAIN.encode("utf-16-le"),
+        PLAIN.replace("Austin", "Aus\0tin"),
+        f"\0{PLAIN}",
         gzip.compress(PLAIN.encode(), mtime=0),
         bz2.compress(PLAIN.encode()),
         lzma.compress(PLAIN.encode()),
@@ -109,6 +112,12 @@ def test_a_broken_row_is_mended_only_if_the_result_is_clear(saved, broken, cells
 def test_other_encodings_need_no_option(saved, encoding, places):
     rows = written([["id", "location"], *enumerate(places.split("|"))], ",")
     assert read_table(saved(rows.encode(encoding)))["location"].tolist() == places.split("|")
+
+
+@pytest.mark.parametrize("damage", [b"\xe2\x80", "\ud83d".encode(errors="surrogatepass")])
+def test_one_damaged_character_does_not_make_utf8_another_encoding(saved, damage):
+    path = saved("id,location\n1,Köln\n2,São Paulo\n3,Leeds ".encode() + damage + b"\n")
+    assert read_table(path)["location"].tolist()[:2] == ["Köln", "São Paulo"]
 
 
 def test_a_named_encoding_is_believed(saved):

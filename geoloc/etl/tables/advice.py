@@ -6,10 +6,10 @@ from geoloc.errors import Refusal
 from geoloc.etl.tables.candidates import candidates, is_about_something_else, is_hinted, points, with_regions
 from geoloc.etl.tables.choosing import choose
 from geoloc.etl.tables.fields import POINT, PUBLIC_FIELDS, Reading
-from geoloc.etl.tables.layouts import Column, Fields
+from geoloc.etl.tables.layouts import Column, Fields, supplied
 from geoloc.etl.tables.sample import Sample, option
 from geoloc.tables.columns import plain_names
-from geoloc.tables.contents import WORDS, Content
+from geoloc.tables.contents import Content
 from geoloc.tables.header import Dialect, are_values
 from geoloc.tables.reading import Head
 
@@ -26,8 +26,8 @@ _WORTH_HAVING = {
     "lat_lon": ", if it is where the posts were sent from",
 }
 _ONLY_IDS = (
-    "ids alone say nothing of places, so first fetch the posts with the tool that collects them, or the "
-    "authors' profiles with `geoloc crawl --profiles-only`"
+    "ids and handles alone say nothing of places, so first fetch the posts with the tool that collects them, "
+    "or the authors' profiles with `geoloc crawl --profiles-only`"
 )
 _WAYS_TRIED = 3
 """For one field."""
@@ -35,10 +35,13 @@ _WAYS_TRIED = 3
 
 def cure(head: Head, sample: Sample, reading: Reading, lacking: str) -> str:
     """What to do about a table that lacks this field."""
-    if sample.by_order or are_values(sample.header, reading.wanted()):
+    lacks_header = sample.by_order or are_values(sample.header, reading.wanted())
+    may_be_ids = not reading.option and not (lacks_header and sample.holding({}, Content.HANDLES))
+    if may_be_ids and lacking in ("text", "location", "user_id") and _has_only_ids(sample):
+        may_be_edges = len(sample.holding({}, Content.IDS)) > 1
+        return _ONLY_IDS + "; if each row is a tie, give it after --edges" * may_be_edges
+    if lacks_header:
         return _cure_without_header(head, replace(reading, fields=()))
-    if _has_only_ids(sample) and lacking in ("text", "location", "user_id") and not reading.option:
-        return _ONLY_IDS
     if not (way := _way(sample, reading)):
         return f"name it with --field {lacking}=COLUMN"
     advice = f"try {_options(sample, way)}"
@@ -51,10 +54,15 @@ def cure(head: Head, sample: Sample, reading: Reading, lacking: str) -> str:
 
 
 def _has_only_ids(sample: Sample) -> bool:
-    """Apart from its author, as in the lists that X's terms let researchers share."""
-    others = sample.find(plain_names("author")) | {"author": sample.unsure("author")}
-    has_more = sample.holding(others, *WORDS, Content.POINTS, Content.DECIMALS)
-    return not has_more and bool(sample.holding({}, Content.IDS, Content.PERMALINKS))
+    """And labels, as in the lists that X's terms let researchers share."""
+    authors = supplied(sample.find(plain_names("author")) | {"author": sample.unsure("author")})
+    has_more = (
+        sample.holding(authors, Content.PROSE, Content.NAMES, Content.POINTS)
+        or sample.find(plain_names("text"))
+        or any(sample.are_places(Column(path)) for path in sample.free(authors))
+        or points(sample, authors)
+    )
+    return not has_more and bool(authors or sample.holding({}, Content.IDS, Content.PERMALINKS))
 
 
 def _cure_without_header(head: Head, reading: Reading) -> str:

@@ -20,6 +20,7 @@ _IN_A_PERMALINK = {
 }
 _A_PROFILE = r"^https://(?:twitter|x)\.com/(\w+)$"
 """As snscrape prints an author."""
+_NO_NAME = r"^(\S+)$"
 _ANYONE = {None, "user", "twitter", "anyuser", "username", "web"}
 """X leads to a post whichever handle its address has, and tools that lack the author's use one of these."""
 
@@ -97,8 +98,13 @@ def author(sample: Sample, fields: Fields, named: Fields, *, among_posts: bool, 
 def _loosely_named(sample: Sample, fields: Fields, named: Fields) -> tuple[Column, ...]:
     """A column such as `author`, which may hold ids, handles, names or the addresses of profiles."""
     loose = _filled(sample, sample.unsure("author", fields)) or named.get("user_id", ())
-    are_addresses = "user_id" not in named and sample.share(loose, _A_PROFILE) == 1
-    return (replace(loose[0], pattern=_A_PROFILE),) if are_addresses else loose
+    if "user_id" in named:
+        return loose
+    if sample.share(loose, _A_PROFILE) == 1:
+        return (replace(loose[0], pattern=_A_PROFILE),)
+    # A monitoring service puts some news among the posts, with the journalist's name for a handle.
+    is_mixed = _holds(sample, loose, Content.HANDLES) and in_permalink(sample, "handle")
+    return (replace(loose[0], pattern=_NO_NAME),) if is_mixed else loose
 
 
 def _unless_worse(

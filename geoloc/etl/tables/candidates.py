@@ -8,7 +8,7 @@ from itertools import permutations, takewhile
 import numpy as np
 from msgspec.structs import replace
 
-from geoloc.arrays import Floats
+from geoloc.arrays import Bools, Floats
 from geoloc.etl.tables.layouts import Column, Fields
 from geoloc.etl.tables.sample import MOSTLY, Sample
 from geoloc.etl.tables.x_ids import agree, times_in
@@ -22,6 +22,7 @@ _ROWS_A_LABEL = 20
 """A column that has a new value only once in so many rows holds labels."""
 _A_CODE = "^[A-Z]{2,3}$"
 _MOST_DECIMALS, _POINTS_TRIED = 10, 15
+_INHABITED_LATITUDES = (-60, 80)
 _NEAR_A_TOWN_MILES, _SHARE_NEAR_TOWNS = 10, 0.7
 
 
@@ -68,10 +69,8 @@ def _shows(sample: Sample, field: str, column: Column, fields: Fields) -> bool:
         case "user_id" | "source_id" | "target_id", Content.IDS | Content.HANDLES | Content.NUMBERS:
             return is_varied and _are_accounts(sample, column, fields, hinted=hinted)
         case "handle", Content.HANDLES if author and is_varied:
-            is_one_each = (
-                sample.distinct(author) == sample.distinct(author, column) == sample.distinct(column)
-            )
-            return is_one_each and not sample.are_places(column)
+            counts = {sample.distinct(author), sample.distinct(author, column), sample.distinct(column)}
+            return len(counts) == 1 and counts != {1} and not sample.are_places(column)
         case "post_id", Content.IDS:
             return any(is_time_of(sample, each, column) for each in fields.get("created_at", ()))
         case "text", Content.PROSE | Content.NAMES if hinted or content == Content.PROSE:
@@ -160,9 +159,13 @@ def coordinates(sample: Sample, way: dict[str, str]) -> tuple[Floats, Floats]:
     return (first, second) if "lat_lon" in way else (second, first)
 
 
+def are_inhabitable(lat: Floats, lon: Floats) -> Bools:
+    return np.asarray((lat == lat.clip(*_INHABITED_LATITUDES)) & (abs(lon) <= 180))
+
+
 def near_towns(lat: Floats, lon: Floats) -> float:
     """The share of some of the points."""
-    known = np.flatnonzero((abs(lat) <= 90) & (abs(lon) <= 180) & (lat != 0))
+    known = np.flatnonzero(are_inhabitable(lat, lon) & (lat != 0))
     if 2 * len(known) <= np.count_nonzero(np.nan_to_num(lat + lon)):
         return 0
     tried, places = known[:: max(1, len(known) // _POINTS_TRIED)], gazetteer()

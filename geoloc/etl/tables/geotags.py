@@ -8,7 +8,7 @@ import pandas as pd
 from geoloc.arrays import Bools, Floats
 from geoloc.errors import Refusal
 from geoloc.etl.facts import Columns
-from geoloc.etl.tables.candidates import near_towns
+from geoloc.etl.tables.candidates import are_inhabitable, near_towns
 from geoloc.etl.tables.fields import POINT
 from geoloc.etl.tables.layouts import PLAIN
 from geoloc.etl.tables.rows import Rows
@@ -16,7 +16,6 @@ from geoloc.records.geotags import TOWN_OR_FINER, place
 from geoloc.tables.values import Text, as_pairs, is_among, is_given, matches, without
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE]-?\d+)?")
-_INHABITED_LATITUDES = (-60, 80)
 
 
 def points(rows: Rows, *, required: bool) -> tuple[Floats, Floats]:
@@ -41,10 +40,7 @@ def points(rows: Rows, *, required: bool) -> tuple[Floats, Floats]:
 def _refuse_if_swapped(rows: Rows, lat: Floats, lon: Floats) -> None:
     """Columns that a header names are believed wherever people could live at such latitudes."""
     known = rows.good & ~np.isnan(lat + lon) & ((lat != 0) | (lon != 0))
-    as_given, turned = (
-        known & (north == north.clip(*_INHABITED_LATITUDES)) & (abs(east) <= 180)
-        for north, east in ((lat, lon), (lon, lat))
-    )
+    as_given, turned = known & are_inhabitable(lat, lon), known & are_inhabitable(lon, lat)
     gained, lost = turned & ~as_given, as_given & ~turned
     # One such row among several is a slip, and costs only itself.
     impossible = gained.sum() >= max(min(2, known.sum()), 0.05 * known.sum(), 1 + 10 * lost.sum())

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geoloc.arrays import Bools
-from geoloc.etl.tables.candidates import author_in, coordinates, home, points
+from geoloc.etl.tables.candidates import author_in, coordinates, home, is_hinted, points
 from geoloc.etl.tables.layouts import Column, Fields, supplied
 from geoloc.etl.tables.sample import MOSTLY, Sample, option
 from geoloc.places.gazetteer import gazetteer
@@ -19,48 +19,52 @@ _FINE_DECIMALS, _GEOCODERS_DECIMALS = 4, 5
 """Coarser points may be shared by rounding. Instagram's true tags of whole towns have up to four."""
 _AUTHORS_OF_A_SEARCH, _MANY_PLACES, _SIGNS_NEEDED = 5, 4, 3
 _AT_THE_CENTRE_MILES = 0.5
+_SHARE_FOUND = 0.2
+"""A geocoder finds at least so many of the places. Fewer posts than that have a geotag."""
 
 
 def ignore_looked_up(sample: Sample, chosen: Fields) -> None:
     fields = supplied(sample.find(plain_names("author", "profile", "post"), chosen) | chosen)
     plain = {name: each.column for name, (each,) in sample.find(plain_names("point"), fields).items()}
     is_whole = plain.keys() in ({"lat", "lon"}, {"lat_lon"}, {"lon_lat"})
-    for way in [plain] * is_whole + points(sample, fields):
-        # A point inside an object is the platform's own.
-        if set(way.values()) <= set(sample.header) & set(sample.paths) and (
-            why := _origin(sample, way, fields)
-        ):
-            sample.ignore(way.values())
-            sample.notes.append(
-                f"The points in {listed(list(way.values()))} seem to {why}, so they are not geotags. If the "
-                f"posts were sent from there, use {' '.join(option(*each) for each in way.items())}."
-            )
+    if not is_whole or _ignored(sample, plain, fields):
+        for way in points(sample, fields):
+            _ignored(sample, way, fields)
+
+
+def _ignored(sample: Sample, way: dict[str, str], fields: Fields) -> bool:
+    # A point inside an object is the platform's own.
+    is_open = set(way.values()) <= set(sample.header) & set(sample.paths)
+    if why := is_open and _origin(sample, way, fields):
+        sample.ignore(way.values())
+        sample.notes.append(
+            f"The points in {listed(list(way.values()))} seem to {why}, so they are not geotags. If the "
+            f"posts were sent from there, use {' '.join(option(*each) for each in way.items())}."
+        )
+    return bool(why)
 
 
 def _origin(sample: Sample, way: dict[str, str], fields: Fields) -> str | None:
     lat, lon = coordinates(sample, way)
     author = author_in({"handle": sample.unsure("author")} | fields)
-    rows = pd.DataFrame(
-        {"point": lat + 1j * lon, "author": sample.listed(author) if author else range(len(lat))}
-    )
-    rows["point"] = rows["point"].where(rows["point"] != 0)
-    if not rows["point"].count():
+    point = pd.Series(lat + 1j * lon).where(lambda each: each != 0)
+    if not point.count():
         return None
-    location = fields.get("location") or home(sample, fields)
-    if location and _follow_from(rows, _places(sample, location[:1]), is_profiles=True):
+    rows = pd.DataFrame({"point": point, "author": sample.listed(author) if author else point.index})
+    is_geocoded = any(is_hinted("geocoded", name) for name in sample.header)
+    location = (fields.get("location") or home(sample, fields))[:1]
+    if location and _follow_from(rows, _places(sample, location), is_geocoded, is_profiles=True):
         return f"have been looked up from {location[0].column!r}"
     if any(len(sample.values(each)) for each in fields.get("place_name", ())):
         return None  # The middle of a tag's box counts as that tag.
-    free = map(Column, sample.free(fields | {"location": location, "author": (author,) * bool(author)}))
+    free = map(Column, sample.free(fields | {"location": location, "author": (author,) if author else ()}))
     others = tuple(filter(sample.are_places, free))
-    for columns in [
-        *zip(others),
-        *[others] * (len(others) > 1),
-    ]:  # A country may stand in for a missing town.
-        if _follow_from(rows, _places(sample, columns)):
+    # All of them together too, as a country may stand in for a missing town.
+    for columns in dict.fromkeys([*zip(others), others]):
+        if columns and _follow_from(rows, _places(sample, columns), is_geocoded):
             return f"have been looked up from {listed([each.column for each in columns])}"
     crowded = rows.groupby("point")["author"].transform("nunique") >= _AUTHORS_OF_A_SEARCH
-    is_searched = crowded.mean() >= MOSTLY and _has_decimals(rows["point"], _FINE_DECIMALS)
+    is_searched = crowded.mean() >= MOSTLY and _has_decimals(point, _FINE_DECIMALS)
     return "be the centres of a search, as many authors share each" if is_searched else None
 
 
@@ -69,26 +73,28 @@ def _places(sample: Sample, columns: tuple[Column, ...]) -> pd.DataFrame:
     return pd.DataFrame(dict(enumerate(without(text, is_missing(text)).to_pandas() for text in texts)))
 
 
-def _follow_from(rows: pd.DataFrame, places: pd.DataFrame, *, is_profiles: bool = False) -> bool:
-    """Whether most places have one point each, and enough signs show that this is no chance."""
+def _follow_from(
+    rows: pd.DataFrame, places: pd.DataFrame, is_geocoded: bool, *, is_profiles: bool = False
+) -> bool:
+    """Whether each point follows from a place, and enough signs show that this is no chance.
+
+    None are needed where a column's name shows that the table `is_geocoded`.
+    """
     rows = rows.assign(place=places.fillna("").sum(axis="columns")).drop_duplicates()
     has_place, has_point = rows["place"] != "", rows["point"].notna()
     both = rows[has_place & has_point]
-    found, pairs = both["place"].nunique(), len(both.drop_duplicates(["place", "point"]))
-    are_many = found >= _MANY_PLACES
-    if 2 * found < max(1, rows["place"][has_place].nunique()):
+    found = both["place"].nunique()
+    against = len(both.drop_duplicates(["place", "point"])) - found + (has_point & ~has_place).sum()
+    if against >= (1 - MOSTLY) * has_point.sum() or len(both) < _SHARE_FOUND * has_place.sum():
         return False
-    if not (are_many or _has_decimals(both["point"], _GEOCODERS_DECIMALS)):
-        return False
-    is_telling = both.duplicated(["place", "point"], keep=False)
-    if _has_decimals(both["point"], _FINE_DECIMALS):
-        is_telling |= _are_centres(both["point"], places)
-    # A place that was looked up from a true point is missing wherever that is, but a profile's is not.
-    signs = is_telling.sum() + (are_many and is_profiles) * (~has_place & ~has_point).sum()
-    against = pairs - found + (has_point & ~has_place).sum()
-    return bool(
-        signs >= max(min(_SIGNS_NEEDED, len(rows) / 2), len(both) / 2) and signs > MOSTLY * (signs + against)
-    )
+    if is_geocoded or not (found >= _MANY_PLACES or _has_decimals(both["point"], _GEOCODERS_DECIMALS)):
+        return is_geocoded
+    signs = (both.duplicated(["place", "point"], keep=False) | _are_centres(both["point"], places)).sum()
+    if is_profiles and found >= _MANY_PLACES:
+        # Authors without a location would have true geotags as often as the others.
+        signs += (~has_place).sum() * len(both) / has_place.sum()
+    needed = max(min(_SIGNS_NEEDED, len(rows) / 2), len(both) / 2)
+    return bool(signs >= needed and signs > MOSTLY * (signs + against))
 
 
 def _has_decimals(points: pd.Series, decimals: int) -> bool:
@@ -105,7 +111,6 @@ def _are_centres(points: pd.Series, places: pd.DataFrame) -> Bools:
     found = np.zeros(len(points), bool)
     for _, names in places.loc[points.index].fillna("").items():
         town = tagged_towns(names.tolist(), [None] * len(names), lat, lon)
-        found |= (town >= 0) & (
-            miles_between(lat, lon, towns.lat[town], towns.lon[town]) < _AT_THE_CENTRE_MILES
-        )
+        miles = miles_between(lat, lon, towns.lat[town], towns.lon[town])
+        found |= (town >= 0) & (miles < _AT_THE_CENTRE_MILES)
     return found

@@ -170,8 +170,9 @@ def test_ids_of_x_show_whether_the_day_comes_first(read):
 
 def test_a_vendors_guesses_are_not_geotags_and_its_times_are_not_utc(read):
     found = read(
-        "Report:,Mentions\nBrand:,Tea\n\nQuery Id,Date,Url,Author,Full Text,City,Latitude,Longitude\n"
-        f"1,2020-08-30 05:18:47.0,http://twitter.com/ann/statuses/{POST},ann,hi,Tulsa,36.15398,-95.99277\n"
+        "Report:,Mentions\nBrand:,Tea\n\n"
+        "Query Id,Date,Url,Author,Full Text,Continent,City,Latitude,Longitude\n"
+        f"1,2020-08-30 05:18:47.0,http://twitter.com/ann/statuses/{POST},ann,hi,,Tulsa,36.1,-95.9\n"
     )
     assert [(post.id, post.created_at, post.geotag) for post in found.posts] == [(POST, ITS_TIME, None)]
 

@@ -265,6 +265,30 @@ def test_points_that_follow_from_any_column_of_places_are_not_geotags(read, colu
     assert f"looked up from '{column}'" in facts.summary.notes[0]
 
 
+def test_a_geocoder_that_found_few_of_the_places(read):
+    towns = [*CENTRES, "", "", *(f"by the sea {n}" for n in range(10))]
+
+    def row(n):
+        return f"u{n},hi,{towns[n]},{CENTRES.get(towns[n], ',')}"
+
+    assert not any(post.geotag for post in read(table("user,text,location,lat,lon", row, 16)).posts)
+
+
+def test_a_few_geotags_among_many_posts_stay_geotags(read):
+    def row(n):
+        town = [*CENTRES][n] if n < 4 else f"by the sea {n}" * (n % 3)
+        return f"u{n},hi,{town},{CENTRES.get(town, ',')}"
+
+    assert read(table("user,text,location,lat,lon", row, 60)).posts[0].geotag
+
+
+@pytest.mark.parametrize("column", ["user_location", "City"])
+def test_a_geocoders_own_columns_show_that_even_one_point_was_looked_up(read, column):
+    header = f"user,text,{column},continent,lat,long"
+    assert not read(f"{header}\nann,hi,Tulsa,North America,36.1,-95.9\n").posts[0].geotag
+    assert read(table(header, lambda n: f"u{n},hi,Tulsa,North America,36.1{n},-95.9")).posts[0].geotag
+
+
 def test_looked_up_points_beside_a_known_layout(read):
     header = "status_id,screen_name,is_retweet,text,location,lat,lng"
     facts = read(table(header, lambda n: f"x{n},u{n},FALSE,hi,York,{GEOCODED['York']}", 2))
@@ -333,10 +357,32 @@ def test_what_only_resembles_a_second_header(read, row):
     assert [post.user for post in facts.posts if post.user != "ann"] == ["bo", "cy"]
 
 
-@pytest.mark.parametrize("header", ["author,tweet_id", "user_id,id", "label,tweet_id"])
-def test_a_table_of_ids_alone_is_told_to_fetch_the_posts(read, header):
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        *((header, "{0},{1}") for header in ("author,tweet_id", "user_id,id", "label,tweet_id")),
+        ("tweet_id,label,date,score", "{1},positive,2021-06-01,0.5{0}"),
+        ("screen_name", "zq_{0}"),
+        (x_id(NOON), "{1}"),
+    ],
+)
+def test_a_table_of_ids_alone_is_told_to_fetch_the_posts(read, header, row):
     with pytest.raises(InputError, match="first fetch the posts"):
-        read(table(header, lambda n: f"{n % 3},{x_id(NOON + n)}"))
+        read(table(header, lambda n: row.format(n % 3, x_id(NOON + n))))
+
+
+def test_a_journalists_name_among_handles_is_nobodys_id(read):
+    def row(n):
+        return (
+            f"u{n},https://x.com/u{n}/status/{x_id(NOON + n)},Hi" if n else "Ann Lee,https://news.example,Hi"
+        )
+
+    facts = read(table("Author,Url,Title,Snippet", lambda n: f"{row(n)},hi there"))
+    assert [(post.user, post.text) for post in facts.posts] == [(f"u{n}", "hi there") for n in range(1, 12)]
+
+
+def test_one_authors_constant_column_is_not_offered_as_a_handle(read):
+    assert not read(table("author_id,text,token", lambda n: f"7,hi {n},b26v89c19zqg")).summary.unused
 
 
 @pytest.mark.parametrize("text", ["post_text", "text"])
