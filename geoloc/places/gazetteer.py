@@ -23,7 +23,7 @@ SOURCES = (
     Path(__file__).with_name("gazetteer_build.py"),
 )
 # Below this many points, trying every town for each is quicker than importing SciPy for a tree.
-_FEW_POINTS = 200
+_FEW_POINTS = 20
 
 
 class Gazetteer:
@@ -72,7 +72,8 @@ class Gazetteer:
         towns = np.full(known.shape, -1)
         points = points[known]
         if len(points) < _FEW_POINTS and "_tree" not in vars(self):
-            towns[known] = [(self.vectors @ point).argmax() for point in points]
+            # Not by BLAS, whose threads would spin for far longer than the sums take.
+            towns[known] = [np.einsum("ij,j", self.vectors, point).argmax() for point in points]
         else:
             tree, planted = self._tree
             towns[known] = planted[tree.query(points, workers=-1 if len(points) > 10_000 else 1)[1]]
