@@ -94,7 +94,7 @@ class Packer:
             if isinstance(values, np.ndarray):
                 columns |= {} if values.dtype.kind == "f" and np.isnan(values).all() else {name: values}
             elif any(map(is_not, values, repeat(None))) and (name != "text" or self._has_text):
-                columns[name] = [NULL if value is None else value for value in values]
+                columns[name] = values
         if (exact := columns.pop("exact", None)) is not None:
             kinds = np.where(exact, GeoKind.POINT, GeoKind.PLACE)
             columns["geo_kind"] = np.where(np.isnan(given["lat"]), NULL, kinds)
@@ -122,9 +122,11 @@ class Packer:
         for name in PROFILE_NUMBERS:
             numbers = np.clip(given.get(name, NULL), -_GREATEST_COUNT, _GREATEST_COUNT)
             copies[name] = np.where((numbers < 0) & (name != "utc_offset"), NULL, numbers)
-        as_bits = [copies[name].astype(float).view(np.int64).tolist() for name in PROFILE_NUMBERS]
-        copies["digest"] = list(map(hash, zip(*texts.values(), *as_bits, strict=True)))
-        stated = [np.frombuffer(bytes(map(is_not, values, repeat(None))), bool) for values in texts.values()]
+        stated = [_is_stated(values) for values in texts.values()]
+        said = [values for values, flags in zip(texts.values(), stated, strict=True) if flags.any()]
+        numbers = np.column_stack([copies[name] for name in PROFILE_NUMBERS])
+        as_bytes = numbers.view(f"V{numbers.itemsize * len(PROFILE_NUMBERS)}").ravel().tolist()
+        copies["digest"] = np.fromiter(map(hash, zip(as_bytes, *said, strict=True)), np.int64, count)
         stated += [~np.isnan(copies[name]) for name in PROFILE_NUMBERS]
         copies["stated"] = sum(flags.astype(np.uint32) << bit for bit, flags in enumerate(stated))
         kept = self._kept(copies["user"], copies["seen_at"])
@@ -154,6 +156,10 @@ class Packer:
         about_users = np.isin(kinds, (Notice.UNTAG_USER, Notice.PROTECT_USER, Notice.OPT_OUT))
         stale = np.where(kinds == Notice.ERASE_USER, erased >= up_to, about_users & (erased == FOREVER))
         self._add("new_notices", {"kind": kinds, "subject": subjects, "up_to": up_to}, ~stale)
+
+
+def _is_stated(texts: list[str | None]) -> Bools:
+    return np.frombuffer(bytes([text is not None for text in texts]), bool)
 
 
 def selected(columns: Columns, kept: Bools) -> Columns:

@@ -6,7 +6,7 @@ from geoloc.study.erased import Erased
 from geoloc.study.facts import FOREVER, Notice
 from geoloc.study.file import Study
 from geoloc.study.merging import notices
-from geoloc.study.profiles import reassign_copies
+from geoloc.study.profiles import holding, reassign_copies
 
 _NAMED_BY_HANDLES = """SELECT user, lower(ltrim(name, '@')) FROM names CROSS JOIN profiles USING (user)
     WHERE iif(handle IS NULL, NOT instr(name, ':'), lower(handle) = lower(ltrim(name, '@')))"""
@@ -34,13 +34,11 @@ def join_aliases(study: Study) -> None:
 
 def _by_handles(study: Study) -> list[tuple[int, int]]:
     """An account with an id of its own comes first, the handle's latest holder before the others."""
-    named = dict(named_by_handles(study))
-    wanted, holders = set(named.values()), dict[str, tuple[bool, int, int]]()
-    query = "SELECT lower(handle), handle_at, user FROM profiles"
-    for handle, time, user in study.connection.execute(query) if named else ():
-        if handle in wanted:
-            rank = (False, 0, user) if user in named else (True, time, user)
-            holders[handle] = max(rank, holders.get(handle, rank))
+    named = {user: name.casefold() for user, name in named_by_handles(study)}
+    holders: dict[str, tuple[bool, int, int]] = {}
+    for handle, time, user in holding(study.connection, set(named.values())):
+        rank = (False, 0, user) if user in named else (True, time, user)
+        holders[handle] = max(rank, holders.get(handle, rank))
     held = ((user, holders[name][2]) for user, name in named.items() if name in holders)
     return [(user, holder) for user, holder in held if holder != user]
 

@@ -19,6 +19,8 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 """A test against any number of integers, which `as_list` makes into one parameter."""
 
 _ROWS_A_STATEMENT = 128
+_ROWS_BOUND = 16 * _ROWS_A_STATEMENT
+"""At a time, so that their objects stay in the processor's cache."""
 _ROWS_A_CHUNK = 1 << 18
 _ROWS_JOINED, _LAST_ROW = 1 << 15, 2**63 - 1
 BETWEEN = b"\xff"
@@ -42,28 +44,26 @@ def collector_paused() -> Iterator[None]:
 def insert_columns(
     connection: sqlite3.Connection, table: str, columns: Mapping[str, Any], on_conflict: str = ""
 ) -> None:
-    """Append a row for each position in `columns`, which are arrays or sequences of one length."""
+    """Append a row for each position in `columns`, which are sequences or arrays, numpy's or Arrow's."""
     width, length = len(columns), len(next(iter(columns.values())))
     head, row = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ", f"({', '.join('?' * width)})"
-    many, step = head + ", ".join([row] * _ROWS_A_STATEMENT), width * _ROWS_A_STATEMENT
-    for start in range(0, length, _ROWS_A_CHUNK // 8):
-        stop = min(length, start + _ROWS_A_CHUNK // 8)
+    for start in range(0, length, _ROWS_BOUND):
+        stop = min(length, start + _ROWS_BOUND)
         values: list[Any] = [None] * (width * (stop - start))
         for at, column in enumerate(columns.values()):
             values[at::width] = _bindable(column[start:stop])
-        whole = len(values) - len(values) % step
-        connection.executemany(
-            f"{many} {on_conflict}", (values[at : at + step] for at in range(0, whole, step))
-        )
-        connection.executemany(
-            f"{head}{row} {on_conflict}", (values[at : at + width] for at in range(whole, len(values), width))
-        )
+        whole = len(values) - len(values) % (width * _ROWS_A_STATEMENT)
+        for rows, first, last in (_ROWS_A_STATEMENT, 0, whole), (1, whole, len(values)):
+            each = (values[at : at + width * rows] for at in range(first, last, width * rows))
+            if last > first:
+                connection.executemany(f"{head}{', '.join([row] * rows)} {on_conflict}", each)
 
 
 def _bindable(column: Any) -> Sequence[Any]:
-    if not isinstance(column, np.ndarray):
-        return column  # type: ignore[no-any-return]
-    return (column.view(np.uint8) if column.dtype == bool else column).tolist()  # type: ignore[no-any-return]
+    if isinstance(column, np.ndarray):
+        return (column.view(np.uint8) if column.dtype == bool else column).tolist()  # type: ignore[no-any-return]
+    values = column if isinstance(column, Sequence) else column.to_pylist()
+    return [NULL if value is None else value for value in values]
 
 
 def array_chunks(cursor: sqlite3.Cursor, types: str) -> Iterator[np.ndarray]:

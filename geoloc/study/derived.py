@@ -1,22 +1,18 @@
 """Reading the facts that derivation needs, and storing what it works out."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from geoloc.arrays import Bools, Ints
 from geoloc.schemas.corpus import EdgeKind
-from geoloc.study.columns import (
-    AMONG,
-    array_chunks,
-    column_chunks,
-    read_array,
-)
+from geoloc.study.columns import BETWEEN, array_chunks, integers, joined_chunks, read_array, texts
 from geoloc.study.facts import POST_LINK, TIE, FollowList
 from geoloc.study.file import Study
 from geoloc.study.ids import key_of
+from geoloc.study.profiles import holding
 
 UNDATED = -(10**7)
 _NO_COINCIDENCE = 5
@@ -49,15 +45,15 @@ def post_count(study: Study) -> int:
 
 def profiles(study: Study) -> tuple[np.ndarray, list[str]]:
     """Each profile's `location` is a position among the distinct strings, of which the first is empty."""
-    records, at = np.empty(study.value("SELECT count(*) FROM profiles"), _PROFILE), 0
-    numbers = {"": 0}
-    query = "SELECT user, followers, following, protected, ifnull(location, '') FROM profiles"
-    for *columns, locations in column_chunks(study.connection.execute(query)):
-        part = records[at : at + len(locations)]
-        part["user"], part["followers"], part["following"], part["protected"] = columns
-        part["location"] = [numbers.setdefault(location, len(numbers)) for location in locations]
-        at += len(part)
-    return records, list(numbers)
+    parts, numbers = [np.empty(0, _PROFILE)], {"": 0}
+    counts = (f"CAST(ifnull({name}, -1) AS INTEGER)" for name in ("followers", "following"))
+    columns = "user", *counts, "ifnull(protected, 0) <> 0", "ifnull(location, '')"
+    for *stated, locations in joined_chunks(study.connection, "profiles", *columns):
+        users, followers, following, protected = map(integers, stated)
+        known = (np.where(each < 0, np.nan, each) for each in (followers, following))
+        places = [numbers.setdefault(location, len(numbers)) for location in texts(locations)]
+        parts.append(np.rec.fromarrays([users, *known, protected, places], _PROFILE))
+    return np.concatenate(parts), list(numbers)
 
 
 def mentioned_handles(study: Study) -> list[tuple[int, str, bool]]:
@@ -68,16 +64,13 @@ def mentioned_handles(study: Study) -> list[tuple[int, str, bool]]:
 def holders(study: Study, handles: Iterable[str]) -> dict[str, int]:
     """By case-folded handle, the key of its latest holder, else of the user with that id in any case."""
     wanted = {handle.casefold() for handle in handles}
+    query = """SELECT ltrim(name, '@'), -1, user FROM names
+        WHERE derived OR EXISTS (SELECT 1 FROM profiles WHERE profiles.user = names.user)"""
+    named = ((name.casefold(), *rest) for name, *rest in (study.connection.execute(query) if wanted else ()))
     found: dict[str, tuple[int, int]] = {}
-    query = """
-        SELECT ltrim(name, '@') AS name, -1, user FROM names
-        WHERE derived OR user IN (SELECT user FROM profiles)
-        UNION ALL SELECT handle, handle_at, user FROM profiles WHERE handle NOT NULL"""
-    # SQLite knows the letter case of ASCII alone, but so passes over most rows.
-    likely = f"SELECT * FROM ({query}) WHERE lower(name) {AMONG} OR length(name) < length(CAST(name AS BLOB))"
-    for name, time, user in study.connection.execute(likely, [json.dumps(list(wanted))]) if wanted else ():
-        if (folded := name.casefold()) in wanted:
-            found[folded] = max(found.get(folded, (time, user)), (time, user))
+    for name, time, user in chain(named, holding(study.connection, wanted)):
+        if name in wanted:
+            found[name] = max(found.get(name, (time, user)), (time, user))
     for handle in wanted - found.keys():
         # A plain number is its own key, so it has no row among the names.
         if (key := key_of(handle)) >= 0 and study.value("SELECT 1 FROM profiles WHERE user = ?", key):
@@ -92,12 +85,19 @@ def name_accounts(study: Study, names: Mapping[int, str]) -> None:
 
 def post_links(study: Study) -> Iterator[tuple[Ints, Ints, Ints, np.ndarray]]:
     """For some posts at a time: their authors, which have text, how many links each has, and the links."""
-    query = "SELECT user, ifnull(text <> '', 0), ifnull(links, x'') FROM post_facts WHERE user NOT NULL"
-    for users, has_text, blobs in column_chunks(study.connection.execute(query)):
-        links = np.frombuffer(bytearray().join(blobs), POST_LINK)
+    columns = "user", "ifnull(text <> '', 0)", "hex(links)"
+    for users, has_text, spelled in joined_chunks(
+        study.connection, "post_facts", *columns, where="user NOT NULL"
+    ):
+        links = np.frombuffer(bytearray.fromhex(spelled.replace(BETWEEN, b"").decode()), POST_LINK)
         links["target"] = study.accounts(links["target"])
-        counts = np.fromiter(map(len, blobs), np.int64) // POST_LINK.itemsize
-        yield np.array(users, np.int64), np.frombuffer(bytes(has_text), np.uint8), counts, links
+        ends = np.flatnonzero(np.frombuffer(spelled + BETWEEN, np.uint8) == BETWEEN[0])
+        yield (
+            integers(users),
+            integers(has_text),
+            np.diff(ends, prepend=-1) // (2 * POST_LINK.itemsize),
+            links,
+        )
 
 
 def ties(study: Study) -> Iterator[np.ndarray]:

@@ -4,6 +4,7 @@ A plain decimal below 2^63 is its own key. Any other id gets a negative hash, an
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import compress
 from math import isnan
 from typing import cast
@@ -24,6 +25,7 @@ HANDLE = r"(\w+(?:(?:[.-]\w+)*@\w+(?:[.-]\w+)+|(?:[.-]\w+)*\.bsky\.social)?)"
 """What follows the sign in @name, Mastodon's @name@host or Bluesky's @name.bsky.social."""
 
 _LIMIT = 1 << 63
+_POWERS_OF_TEN = 10 ** np.arange(19, dtype=np.uint64)
 
 
 def hashed_key(text: str) -> int:
@@ -38,24 +40,27 @@ def key_of(id_: str | int) -> int:
 
 def keys_of(ids: Sequence[str | int]) -> Ints:
     """`key_of` for many ids, several times faster."""
-    texts = list(map(str, ids)) if set(map(type, ids)) - {str} else cast(Sequence[str], ids)
-    if all(texts) and "".join(texts).encode(errors="replace").isdigit():
-        return _keys_of_digits(texts)
+    with suppress(TypeError):  # Some are numbers.
+        if (plain := _plain_keys(cast(Sequence[str], ids))) is not None:
+            return plain
+    texts = list(map(str, ids))
     digits = np.frombuffer(bytes(map(str.isdigit, texts)), bool)
-    keys = np.empty(len(texts), np.int64)
-    keys[digits] = _keys_of_digits(list(compress(texts, digits.tolist())))
+    numbers, keys = list(compress(texts, digits.tolist())), np.empty(len(texts), np.int64)
+    keys[digits] = list(map(key_of, numbers)) if (plain := _plain_keys(numbers)) is None else plain
     keys[~digits] = list(map(hashed_key, compress(texts, (~digits).tolist())))
     return keys
 
 
-def _keys_of_digits(texts: Sequence[str]) -> Ints:
-    joined = " ".join(texts)
-    if texts and joined.isascii() and " 0" not in f" {joined}":
-        # A number that overflows is read as the greatest there is.
-        keys = np.fromstring(joined, np.uint64, sep=" ")
-        if keys.max() < _LIMIT:
-            return keys.view(np.int64)
-    return np.fromiter(map(key_of, texts), np.int64, len(texts))
+def _plain_keys(texts: Sequence[str]) -> Ints | None:
+    """If each is its own key."""
+    joined = " ".join(texts).encode(errors="replace")
+    if joined.translate(None, b"0123456789") != b" " * (len(texts) - 1):
+        return None
+    # A number that overflows is read as the greatest there is, and a leading zero shows in the length.
+    keys = np.fromstring(joined, np.uint64, sep=" ")
+    length = np.searchsorted(_POWERS_OF_TEN, keys, "right").sum() + len(keys) - 1
+    is_plain = len(keys) == len(texts) and length == len(joined) and keys.max() < _LIMIT
+    return keys.view(np.int64) if is_plain else None
 
 
 def unnamed_id(user: str | None, time: float, lat: float, lon: float, text: str | None) -> str:

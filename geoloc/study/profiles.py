@@ -8,15 +8,17 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, compress
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import msgpack
 
 from geoloc.arrays import Bools, Ints
-from geoloc.study.columns import AMONG, NULL, as_list, insert_columns
+from geoloc.study.columns import AMONG, NULL, as_list, insert_columns, integers, joined_chunks, texts
 from geoloc.study.facts import (
     FOREVER,
     PROFILE_COPY,
@@ -29,8 +31,8 @@ from geoloc.study.facts import (
 )
 from geoloc.study.ids import NOBODY
 
-_COPIES_COMPARED, _COPIES_STORED = 1_500_000, 400_000
-"""At a time. Only storing needs their texts in memory."""
+_COPIES_AT_A_TIME = 1_500_000
+_TEXTS = pa.schema(dict.fromkeys(PROFILE_TEXTS, pa.large_string()))
 
 
 @dataclass
@@ -40,7 +42,7 @@ class _Part:
     row: int
     input: int
     copies: np.ndarray
-    texts: Sequence[list[Any]] = ()
+    texts: pa.Table | None = None
     """Read only for the copies that are kept."""
 
 
@@ -50,14 +52,13 @@ def merge_profiles(connection: sqlite3.Connection) -> None:
     # Zeroing the losers' pages would cost as much as the merge, and an erasure rewrites the file anyway.
     (zeroing,) = connection.execute("PRAGMA secure_delete").fetchone()
     connection.execute("PRAGMA secure_delete = FAST")
-    for parts in _in_groups(_parts(connection, "NOT merged"), _COPIES_COMPARED):
+    for parts in _in_groups(_parts(connection, "NOT merged")):
         sizes = [len(part.copies) for part in parts]
         # A table may be replaced later, so its copies must not push out anybody else's.
         rivals = np.repeat([part.input if part.input in tables else 0 for part in parts], sizes)
         can_win = _contenders(np.concatenate([part.copies for part in parts]), rivals)
         masks = np.split(can_win, np.cumsum(sizes)[:-1])
-        for kept in _in_groups(map(partial(_keep_only, connection), parts, masks), _COPIES_STORED):
-            _upsert(connection, kept)
+        _upsert(connection, list(map(partial(_keep_only, connection), parts, masks)))
     connection.execute(f"PRAGMA secure_delete = {zeroing}")
 
 
@@ -76,7 +77,7 @@ def reassign_copies(connection: sqlite3.Connection, whose: Callable[[int, np.nda
     connection.execute(f"DELETE FROM profiles WHERE user {AMONG}", [as_list(users)])
     for part in _parts(connection) if len(users) else ():
         if (theirs := np.isin(part.copies["user"], users)).any():
-            _upsert(connection, [_selected(connection, part, theirs)])
+            _upsert(connection, [_with_texts(part, theirs, _texts(connection, part, theirs))])
 
 
 def keep_protection(connection: sqlite3.Connection, old: int, new: int) -> None:
@@ -96,6 +97,17 @@ def keep_protection(connection: sqlite3.Connection, old: int, new: int) -> None:
     )
 
 
+def holding(connection: sqlite3.Connection, handles: set[str]) -> Iterator[tuple[str, int, int]]:
+    """Each profile whose case-folded handle is among these: that, when it was stated, and the user."""
+    columns = "handle", "handle_at", "user"
+    for names, *numbers in (
+        joined_chunks(connection, "profiles", *columns, where="handle NOT NULL") if handles else ()
+    ):
+        folded = list(map(str.casefold, texts(names)))
+        rows = zip(folded, *(integers(each).tolist() for each in numbers), strict=True)
+        yield from compress(rows, map(handles.__contains__, folded))
+
+
 def _parts(connection: sqlite3.Connection, where: str = "true") -> Iterator[_Part]:
     for (row,) in connection.execute(f"SELECT rowid FROM profile_facts WHERE {where}").fetchall():
         query = "SELECT input, copies FROM profile_facts WHERE rowid = ?"
@@ -103,12 +115,12 @@ def _parts(connection: sqlite3.Connection, where: str = "true") -> Iterator[_Par
         yield _Part(row, input_, np.frombuffer(blob, PROFILE_COPY))
 
 
-def _in_groups(parts: Iterator[_Part], most: int) -> Iterator[list[_Part]]:
+def _in_groups(parts: Iterator[_Part]) -> Iterator[list[_Part]]:
     group, size = [], 0
     for part in parts:
         group.append(part)
         size += len(part.copies)
-        if size >= most:
+        if size >= _COPIES_AT_A_TIME:
             yield group
             group, size = [], 0
     if group:
@@ -127,22 +139,23 @@ def _contenders(copies: np.ndarray, rivals: Ints) -> Bools:
     return wanted
 
 
-def _selected(connection: sqlite3.Connection, part: _Part, mask: Bools) -> _Part:
-    texts: list[list[Any]] = [[] for _ in PROFILE_TEXTS]
-    if mask.any():
-        (blob,) = connection.execute(
-            "SELECT texts FROM profile_facts WHERE rowid = ?", (part.row,)
-        ).fetchone()
-        flags = mask.tolist()
-        texts = [list(compress(column, flags)) for column in msgpack.decode(blob)]
-    return _Part(part.row, part.input, part.copies[mask], texts)
+def _texts(connection: sqlite3.Connection, part: _Part, mask: Bools) -> list[list[Any]]:
+    if not mask.any():
+        return [[] for _ in PROFILE_TEXTS]
+    (blob,) = connection.execute("SELECT texts FROM profile_facts WHERE rowid = ?", (part.row,)).fetchone()
+    flags = mask.tolist()
+    return [list(compress(column, flags)) for column in msgpack.decode(blob)]
+
+
+def _with_texts(part: _Part, mask: Bools, texts: list[list[Any]]) -> _Part:
+    return _Part(part.row, part.input, part.copies[mask], pa.table(texts, schema=_TEXTS))
 
 
 def _keep_only(connection: sqlite3.Connection, part: _Part, mask: Bools) -> _Part:
-    kept = _selected(connection, part, mask)
+    kept = _with_texts(part, mask, texts := _texts(connection, part, mask))
     if mask.any():
         update = "UPDATE profile_facts SET merged = 1, copies = ?, texts = ? WHERE rowid = ?"
-        connection.execute(update, (kept.copies.tobytes(), msgpack.encode(kept.texts), part.row))
+        connection.execute(update, (kept.copies.tobytes(), msgpack.encode(texts), part.row))
     else:
         connection.execute("DELETE FROM profile_facts WHERE rowid = ?", (part.row,))
     return kept
@@ -167,10 +180,11 @@ def _upsert(connection: sqlite3.Connection, parts: list[_Part]) -> None:
         if field in PROFILE_NUMBERS:
             columns[field] = copies[field]
         else:
-            values = np.fromiter(chain.from_iterable(part.texts[bit] for part in parts), object, len(order))
-            columns[field] = np.where(stated, values[order], NULL)
+            columns[field] = pa.concat_tables(part.texts for part in parts)[field].take(order)
             # Without a date, an empty cell may only mean that the table's maker never fetched it.
-            ranks[field] = np.where(undated & (values[order] == ""), 0, ranks[field])
+            ranks[field] = np.where(
+                undated & np.array(pc.equal(columns[field], "").fill_null(False)), 0, ranks[field]
+            )
         columns[f"{field}_at"] = np.where(stated, ranks[field], NULL)
         fields.append(field)
     insert_columns(connection, "profiles", columns, _take_newer(fields))

@@ -10,6 +10,8 @@ IDS = st.one_of(NUMBERS, NUMBERS.map(str), st.text("019,-+ ._e", max_size=4), st
 @given(st.lists(IDS, max_size=4))
 @example(["1,2", "3"])
 @example(["1", ""])
+@example(["", "07"])
+@example(["1", "07", "0"])
 @example(["1", "9" * 30])
 def test_many_keys_at_once_are_each_ids_key(ids):
     assert keys_of(ids).tolist() == [key_of(id_) for id_ in ids]
