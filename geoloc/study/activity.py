@@ -109,13 +109,16 @@ def term_users(study: Study, keys: Ints, topics: Sequence[Terms], most: int) -> 
     return users, length < _ROWS_A_STRETCH
 
 
-def keys_of_posts(ids: Sequence[str]) -> Ints:
-    """The keys of posts, by the ids that the `posts` view gives them."""
+def keys_of_posts(study: Study, ids: Sequence[str]) -> Ints:
+    """By the ids that the `posts` view gives them. A spare copy stands for the one that was kept."""
     keys = keys_of(ids)
     for at, id_ in enumerate(ids):
         if made_up := _MADE_UP_ID.fullmatch(id_):
             keys[at] = int(made_up[1], 16) - 2**64
-    return keys
+    query = """SELECT spare.post, min(kept.post) FROM spare_posts AS spare CROSS JOIN post_facts AS kept
+        USING (user, alias) WHERE user IN (SELECT user FROM aliases) GROUP BY 1"""
+    kept = dict(study.connection.execute(query))
+    return np.array([kept.get(key, key) for key in keys.tolist()]) if kept else keys
 
 
 def share_held(study: Study, keys: Ints) -> float:

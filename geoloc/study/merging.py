@@ -13,7 +13,7 @@ import numpy as np
 
 from geoloc.arrays import Bools
 from geoloc.errors import StudyError
-from geoloc.study.columns import read_array
+from geoloc.study.columns import integers, joined_chunks, read_array
 from geoloc.study.facts import TIE, Notice
 from geoloc.study.file import Study
 
@@ -135,18 +135,26 @@ def restore_spare_posts(study: Study) -> None:
 _GREATEST_ROW_NUMBER = 10_000_000
 _TABLES = "SELECT input FROM inputs WHERE is_table"
 
-# Sorting here costs far less than an index that is kept during the load.
-# `name` tells apart two posts whose ids happen to share a key. The last line of the order only breaks ties.
+# `name` tells apart two posts whose ids happen to share a key.
 # A table's small ids may be its own row numbers, so among tables they alone do not make a repeat.
-_COPIES_BEST_FIRST = f"""
-    WITH repeated AS (
-        SELECT post, post BETWEEN 0 AND {_GREATEST_ROW_NUMBER} AND min(input IN ({_TABLES})) AS is_row_number
-        FROM post_facts GROUP BY post HAVING count(*) > 1)
-    SELECT row, input, post, name, iif(is_row_number, json_array(user, created_at, text), 0) AS content
-    FROM post_facts CROSS JOIN repeated USING (post)
-    ORDER BY post, name, content, user IS NULL, edited_at DESC, length(text) DESC, text, geo_kind DESC,
-        place IS NULL, created_at IS NULL, length(links) DESC,
-        user, created_at, lat, lon, place, lang, links, row"""
+_MAY_BE_ROW_NUMBER = f"post BETWEEN 0 AND {_GREATEST_ROW_NUMBER}"
+_BY_KEY = f"""
+    SELECT post AS identity, name AS spelling, iif(
+        {_MAY_BE_ROW_NUMBER} AND post NOT IN (
+            SELECT post FROM post_facts WHERE {_MAY_BE_ROW_NUMBER} AND input NOT IN ({_TABLES})),
+        json_array(user, created_at, text), 0) AS content, *
+    FROM post_facts CROSS JOIN temp.repeated USING (post)"""
+# The key of a post with no id depends on how its table named the author. Its `alias` does not.
+# Equal rows with no time are separate posts: the first in one table is the first in another, and so on.
+_BY_ALIAS = """
+    SELECT *, alias AS identity, user AS spelling,
+        iif(created_at IS NULL, row_number() OVER (PARTITION BY input, user, alias ORDER BY post), 0) content
+    FROM post_facts
+    WHERE post < 0 AND name IS NULL AND alias NOT NULL AND user IN (SELECT user FROM aliases)"""
+# The last line only breaks ties.
+_BEST_FIRST = """user IS NULL, edited_at DESC, length(text) DESC, text, geo_kind DESC,
+    place IS NULL, created_at IS NULL, length(links) DESC,
+    user, created_at, lat, lon, place, lang, links, post, row"""
 
 
 def number_equal_rows(study: Study) -> None:
@@ -154,16 +162,34 @@ def number_equal_rows(study: Study) -> None:
     study.connection.execute(
         f"""UPDATE post_facts SET post = post + earlier FROM (
             SELECT row AS own, row_number() OVER (PARTITION BY input, post ORDER BY row) - 1 AS earlier
-            FROM post_facts WHERE post < 0 AND name IS NULL AND created_at IS NULL AND input IN ({_TABLES})
+            FROM post_facts WHERE EXISTS ({_TABLES})
+                AND post < 0 AND name IS NULL AND created_at IS NULL AND input IN ({_TABLES})
         ) WHERE row = own AND earlier"""
     )
 
 
 def drop_repeated_posts(study: Study) -> None:
     """Of a post's copies, keep the latest edit, then the longest text, then the most exact geotag."""
-    connection, beaten, spare = study.connection, array("q"), array("q")
+    connection = study.connection
+    if study.value("SELECT 1 FROM aliases"):
+        _drop_copies(connection, _BY_ALIAS)
+    # Sorting here costs far less than an index that is kept during the load.
+    chunks = [integers(each) for (each,) in joined_chunks(connection, "post_facts", "post")]
+    keys = np.sort(np.concatenate(chunks or [np.empty(0, np.int64)]))
+    if len(keys := keys[1:][keys[1:] == keys[:-1]]):
+        connection.execute("CREATE TEMP TABLE IF NOT EXISTS repeated (post INTEGER PRIMARY KEY)")
+        study.insert("repeated", {"post": keys}, "ON CONFLICT DO NOTHING")
+        _drop_copies(connection, _BY_KEY)
+        connection.execute("DELETE FROM repeated")
+    study.settings.merged_row = study.value("SELECT max(row) FROM post_facts") or 0
+
+
+def _drop_copies(connection: sqlite3.Connection, candidates: str) -> None:
+    """Those of the `candidates` that agree in `identity`, `spelling` and `content` are copies of one post."""
+    same, beaten, spare = "identity, spelling, content", array("q"), array("q")
     tables = {input_ for (input_,) in connection.execute(_TABLES)}
-    for _, copies in groupby(connection.execute(_COPIES_BEST_FIRST), itemgetter(2, 3, 4)):
+    query = f"SELECT row, input, {same} FROM ({candidates}) ORDER BY {same}, {_BEST_FIRST}"
+    for _, copies in groupby(connection.execute(query), itemgetter(2, 3, 4)):
         (_, winner, *_), *losers = copies
         for row, input_, _, _, _ in losers:
             beaten.append(row)
@@ -171,4 +197,3 @@ def drop_repeated_posts(study: Study) -> None:
                 spare.append(row)
     connection.executemany("INSERT INTO spare_posts SELECT * FROM post_facts WHERE row = ?", zip(spare))
     connection.executemany("DELETE FROM post_facts WHERE row = ?", zip(np.sort(beaten).data))
-    study.settings.merged_row = study.value("SELECT max(row) FROM post_facts") or 0

@@ -18,7 +18,7 @@ from geoloc.records.mastodon import plain_text
 from geoloc.records.x import unescaped
 from geoloc.schemas.corpus import EdgeKind
 from geoloc.study.facts import NO_RECORD, TIE, UNDATED
-from geoloc.study.ids import UNNAMED_PREFIX, unnamed_id
+from geoloc.study.ids import UNNAMED_PREFIX, keys_of, unnamed_id
 from geoloc.tables.values import (
     Text,
     as_numbers,
@@ -152,6 +152,8 @@ def _add_posts(rows: Rows, users: Text, keys: Ints, times: Times, seen_at: Float
         if plain is None
         else {"post": plain[kept]}
     )
+    if "post_id" not in rows.fields:  # By this, a table that names the author otherwise has the same post.
+        keyed["alias"] = keys_of(post_ids(rows, rows.cells.empty, posts, text))[kept]
     stays = kept[linked.post]
     linked = Links(np.cumsum(kept)[linked.post[stays]] - 1, linked.target[stays], linked.kind[stays])
     batch.facts.posts.append((_only(posts, kept) | keyed, linked))

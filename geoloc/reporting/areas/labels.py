@@ -102,7 +102,8 @@ def _keys(
     study: Study, users: Ints, user_id: pd.Series, post_id: pd.Series, source: str
 ) -> tuple[bool, Bools, Ints]:
     """Whether the rows are joined by post, which of them have an id, and the keys of those."""
-    user_keys, posts = study.user_keys(user_id.dropna().tolist()), keys_of_posts(post_id.dropna().tolist())
+    user_keys = study.user_keys(user_id.dropna().tolist())
+    posts = keys_of_posts(study, post_id.dropna().tolist())
     if not len(user_keys) and not len(posts):
         raise InputError(f"{source} has no column of ids that is known: call it post_id or user_id.")
     # Content finds only the posts whose text is unchanged, and a few of those are no fair sample.

@@ -38,6 +38,30 @@ def test_handles_join_ids_in_any_letter_case_and_any_order(tmp_path):
         )
 
 
+@pytest.mark.parametrize("times", [None, ["2020-03-01 10:00", "2020-03-02 10:00", "2020-03-03 10:00"]])
+@pytest.mark.parametrize("at_once", [True, False])
+def test_posts_with_no_ids_count_once_however_their_author_is_named(study, times, at_once):
+    posts = pd.DataFrame({"screen_name": "Ann", "text": ["hi", "hi", "bye"], "created_at": times})
+    posts = posts.dropna(axis=1)
+    frames = [posts.assign(user_id=7), posts.rename(columns={"screen_name": "username"})]
+    for some in [frames] if at_once else frames:
+        geoloc.load(some, db=study.db)
+    assert study("select user_id, text from posts order by 2") == [("7", "bye"), ("7", "hi"), ("7", "hi")]
+
+
+def test_labels_join_such_posts_from_either_table(study):
+    users = [number // 2 for number in range(400)]
+    posts = pd.DataFrame({"screen_name": [f"u{user}" for user in users], "location": "Tulsa, OK"})
+    posts = posts.assign(text=[f"post {number}" for number in range(400)], sick=[0, 1] * 200)
+    frames = [posts.assign(user_id=[user + 1 for user in users]), posts]
+    geoloc.load(frames, db=study.db)
+    assert study.count("posts") == 400
+    for labels in frames:
+        [row] = geoloc.export(study.db, labels=labels, where="sick=1").itertuples()
+        assert row.total_posts == pytest.approx(400, abs=30)
+        assert row.post_share == pytest.approx(0.5, abs=0.1)
+
+
 def test_rows_that_name_a_handle_get_the_accounts_place(study):
     geoloc.load(WITH_IDS, db=study.db)
     located = geoloc.locate(HANDLES, db=study.db)
