@@ -88,13 +88,13 @@ def test_misplacement_does_not_flatten_rates():
     assert (table["differs"] == np.where(rate[STATES] > 0.3, "higher", "lower")).mean() >= 0.9
 
 
-@pytest.mark.parametrize("rate", [0.65, 0.02])
-def test_an_even_rate_is_smoothed_flat_and_not_marked(rate):
+@pytest.mark.parametrize(("rate", "most"), [(0.65, 0.05), (0.02, 0.01)])
+def test_an_even_rate_is_smoothed_flat_and_not_marked(rate, most):
     rng, tables = np.random.default_rng(0), []
     home, chances = users_living_in(np.geomspace(1, 30, 40), 5000, rng)
     tables = pd.concat(shares(by_state(chances), rng.random(len(home)) < rate, draw=n) for n in range(10))
-    assert (tables["user_share"] - rate).abs().max() > 0.05
-    assert (tables["user_share_smoothed"] - rate).abs().max() <= 0.05
+    assert (tables["user_share"] - rate).abs().max() > most
+    assert (tables["user_share_smoothed"] - rate).abs().max() <= most
     assert tables["differs"].notna().mean() <= 0.05
 
 
