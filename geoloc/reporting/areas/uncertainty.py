@@ -22,9 +22,9 @@ CORRECTION_ERROR = 0.3
 """The correction of a mean for misplacement may be off by about this share, however many users there are."""
 FALSE_MARKS = 0.05
 """Of the areas that are marked as different, about this share at most are so by chance."""
-TELLING_ODDS, MARKING_ODDS = 4, 10
+TELLING_ODDS, MARKING_ODDS = 2, 10
 """Bayes factors that some area differs. At the first, half of each gap is shown. Marks need the second."""
-_GRID, _STEPS, _SIZES, _STEEPNESS = 40, 30, 8, 3
+_GRID, _STEPS, _SIZES, _STEEPNESS = 40, 30, 8, 6
 _TINY = 1e-9
 
 
@@ -66,8 +66,9 @@ class NoisyMeans:
 
     @property
     def estimate(self) -> Floats:
-        """The fit magnifies luck and noise through the unclear users, so their part is the expected mean."""
-        return self.clarity * self.value + (1 - self.clarity) * self._expected
+        """The expected mean stands in for the noise, and for the unclear users, whose luck is magnified."""
+        own = self.clarity * (1 - self.noise / self._variance(self._expected))
+        return np.asarray(own * self.value + (1 - own) * self._expected)
 
     @property
     def smoothed(self) -> Floats:
