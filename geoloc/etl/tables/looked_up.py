@@ -15,7 +15,7 @@ from geoloc.places.geometry import miles_between
 from geoloc.tables.columns import listed, plain_names
 from geoloc.tables.values import is_missing, without
 
-_FINE_DECIMALS, _GEOCODERS_DECIMALS = 4, 5
+_GEOCODERS_DECIMALS = 5
 """Coarser points may be shared by rounding. Instagram's true tags of whole towns have up to four."""
 _AUTHORS_OF_A_SEARCH, _MANY_PLACES, _SIGNS_NEEDED = 5, 4, 3
 _AT_THE_CENTRE_MILES = 0.5
@@ -64,7 +64,8 @@ def _origin(sample: Sample, way: dict[str, str], fields: Fields) -> str | None:
         if columns and _follow_from(rows, _places(sample, columns), is_geocoded):
             return f"have been looked up from {listed([each.column for each in columns])}"
     crowded = rows.groupby("point")["author"].transform("nunique") >= _AUTHORS_OF_A_SEARCH
-    is_searched = crowded.mean() >= MOSTLY and _has_decimals(point, _FINE_DECIMALS)
+    # Posts that are tagged with a venue or a town share their points too, so a name must tell of the search.
+    is_searched = any(is_hinted("searched", name) for name in sample.header) and crowded.mean() >= MOSTLY
     return "be the centres of a search, as many authors share each" if is_searched else None
 
 
@@ -87,7 +88,7 @@ def _follow_from(
     against = len(both.drop_duplicates(["place", "point"])) - found + (has_point & ~has_place).sum()
     if against >= (1 - MOSTLY) * has_point.sum() or len(both) < _SHARE_FOUND * has_place.sum():
         return False
-    if is_geocoded or not (found >= _MANY_PLACES or _has_decimals(both["point"], _GEOCODERS_DECIMALS)):
+    if is_geocoded or not (found >= _MANY_PLACES or _are_fine(both["point"])):
         return is_geocoded
     signs = (both.duplicated(["place", "point"], keep=False) | _are_centres(both["point"], places)).sum()
     if is_profiles and found >= _MANY_PLACES:
@@ -97,10 +98,11 @@ def _follow_from(
     return bool(signs >= needed and signs > MOSTLY * (signs + against))
 
 
-def _has_decimals(points: pd.Series, decimals: int) -> bool:
-    """At least so many, in most of the points."""
-    known = points.dropna().to_numpy()
-    return bool(np.mean(abs(known - known.round(decimals - 1)) > 0.1 ** (decimals + 3)) >= 0.5)
+def _are_fine(points: pd.Series) -> bool:
+    """Whether most of them have a geocoder's decimals."""
+    known = points.to_numpy()
+    rounding = abs(known - known.round(_GEOCODERS_DECIMALS - 1))
+    return bool(np.mean(rounding > 0.1 ** (_GEOCODERS_DECIMALS + 3)) >= 0.5)
 
 
 def _are_centres(points: pd.Series, places: pd.DataFrame) -> Bools:

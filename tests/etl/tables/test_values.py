@@ -305,13 +305,18 @@ def test_points_of_towns_and_else_of_countries(read):
     assert not any(post.geotag for post in facts.posts)
 
 
-@pytest.mark.parametrize(("header", "form"), [("lat,lon", "{}"), ("spot", '"{}"')])
+@pytest.mark.parametrize(("header", "form"), [("lat,lon,radius", "{},10km"), ("spot,query", '"{}",flu')])
 def test_the_centres_of_a_search_are_not_geotags(read, header, form):
     searched = table(f"user,text,{header}", lambda n: f"u{n},hi,{form.format([*CENTRES.values()][n % 2])}")
     facts = read(searched)
     assert not (any(post.geotag for post in facts.posts) or facts.summary.unused)
     fields = dict(re.findall(r"--field (\w+)=(\w+)", facts.summary.notes[0]))
     assert read(searched, **fields).posts[0].geotag.lat == 53.7974
+
+
+def test_the_shared_points_of_venues_are_geotags(read):
+    facts = read(table("user,text,lat,lon", lambda n: f"u{n},hi,{[*GEOCODED.values()][n % 2]}"))
+    assert all(post.geotag for post in facts.posts)
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,8 @@ def test_ones_own_populations(db, tmp_path):
 
 def test_one_traveller_does_not_fill_a_pool(tmp_path):
     def sent_from(place, users):
-        return posts_of("Chicago", users, place, **dict(zip(("lat", "lon"), POINTS[place], strict=True)))
+        lat, lon = POINTS[place]
+        return posts_of("Chicago", users, f"had a long day at work in {place}", lat=lat, lon=lon)
 
     posts = [
         *sent_from("Denver", 30),
