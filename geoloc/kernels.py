@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 Other = TypeVar("Other")
 
 _SLICES_PER_CORE = 16
+_LARGE_PROCESS_KILOBYTES = 2_000_000
 _this_thread = threading.local()
 
 
@@ -68,9 +69,12 @@ def at_once(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[R
 
 
 def release_memory() -> None:
-    """Hand back what has been freed. glibc would keep it: some 600 MB, in a study of ten million users."""
+    """In a large process, hand back what has been freed. glibc would keep up to a gigabyte of it."""
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+        import resource  # Windows has none.
+
+        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _LARGE_PROCESS_KILOBYTES:
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def across_cores(loop: Callable[..., Any], count: int, *arguments: Any) -> list[Any]:

@@ -127,6 +127,7 @@ def estimate(
             every_post=options.every_post and bool(named),
             seed=seed,
         )
+        corpus = chosen.corpus = evidence.corpus  # Which frees the edges.
         never_trained_on = chosen.train_source and not np.isin(corpus.home_source[tested], sources).any()
         apart = test_users is not None or never_trained_on
         hidden = split(tested, folds or (1 if apart else DEFAULT_FOLDS), seed)

@@ -9,6 +9,7 @@ import numpy as np
 from geoloc.arrays import Bools
 from geoloc.features.evidence import ANY_HOME, Evidence
 from geoloc.features.reading import PostReader, read_guesses, read_profiles
+from geoloc.features.ties import Ties
 from geoloc.features.words import WordCounts
 from geoloc.kernels import at_once, release_memory
 from geoloc.schemas.corpus import Corpus, HomeSource
@@ -31,7 +32,9 @@ def read_evidence(
     """The kinds of evidence in `reads`, of every user, whoever will be asked about.
 
     Without `every_post`, the longest timelines of a very large study are sampled, which bounds memory.
+    The corpus of the result has no edges, as its `ties` say the same.
     """
+    ties, corpus = Ties(corpus), corpus.without_edges()
     posts, kinds = PostReader(study, corpus, np.ones(len(corpus), bool), every_post), set(reads)
     words = described = None
     if kinds & _DESCRIBED:
@@ -58,6 +61,7 @@ def read_evidence(
         label_sources=_LABEL_SOURCES.get(named_source, ANY_HOME) if train_sources == ANY_HOME else (),
         profiles_only=profiles_only,
         seed=seed,
+        known_ties=ties,
     )
 
 

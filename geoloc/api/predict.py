@@ -142,6 +142,7 @@ class Run:
                 every_post=options.every_post,
                 seed=options.seed,
             )
+            self._corpus = evidence.corpus  # Which frees the edges.
             trained = fitted(self._name, self._factory, evidence)
             self.model = checked_summary(trained)
             if note := self.model.get("note"):

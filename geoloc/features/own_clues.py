@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geoloc.arrays import Bools, Floats, Ints
+from geoloc.arrays import Bools, Floats, Ints, in_parts
 from geoloc.features.zones import largest_towns
 from geoloc.places.gazetteer import gazetteer, town_vectors
 from geoloc.places.geometry import LOCAL_MILES, group_medians, median_points, miles_between, vector_miles
@@ -23,6 +23,7 @@ LEAST_TRUST_OF_A_LABEL = 0.45
 _ASSUMED_AUTHORS, _ASSUMED_PLACES, _ASSUMED_AUTHORS_OF_A_PLACE = 50, 10, 6
 """Each share is measured beside so many imagined cases, which agree as usual."""
 _TRUTHFUL_RANGE = (0.78, 0.95)
+_USERS_AT_ONCE = 1_000_000
 
 
 class OwnClues:
@@ -32,11 +33,11 @@ class OwnClues:
     @cached_property
     def profile_town(self) -> Ints:
         """The town that each profile names, or the largest in the region or country that it names, or -1."""
-        corpus, named = self.corpus, np.flatnonzero(self.corpus.profile_kind)
-        towns = np.full(len(corpus), -1, np.int32)
-        towns[named] = towns_of_places(
-            corpus.profile_place[named], corpus.profile_lat[named], corpus.profile_lon[named]
-        )
+        corpus, towns = self.corpus, np.full(len(self.corpus), -1, np.int32)
+        for named in in_parts(np.flatnonzero(corpus.profile_kind), _USERS_AT_ONCE):
+            towns[named] = towns_of_places(
+                corpus.profile_place[named], corpus.profile_lat[named], corpus.profile_lon[named]
+            )
         return towns
 
     @cached_property

@@ -56,7 +56,8 @@ class Residents:
         """How many users are seen to live in each town."""
         clues, towns = self.clues, len(gazetteer())
         geotags = clues.label_geotags
-        named = np.setdiff1d(clues.label_profiles, self.corpus.geotag_user[geotags], assume_unique=True)
+        named = clues.label_profiles
+        named = named[~np.isin(named, self.corpus.geotag_user[geotags], kind="table")]
         stated = np.bincount(clues.profile_town[named], self.corpus.profile_confidence[named], towns)
         located = np.append(self._homes["district"], clues.geotag_district[geotags])
         return np.asarray(np.bincount(located, minlength=towns) + PROFILE_WEIGHT * over_districts(stated))

@@ -34,10 +34,16 @@ class Ties:
     """
 
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
         source, target, kind = corpus.edge_source, corpus.edge_target, corpus.edge_kind
+        # Where nobody's follows are known, those who write to an account stand for its audience.
+        audience = follows if (follows := kind == EdgeKind.FOLLOW).any() else ~follows
+        self.followers = _stated_or_seen(corpus.followers, target[audience])
+        self.following = _stated_or_seen(corpus.following, source[audience])
+        self.is_reposted = np.zeros(len(corpus), bool)
+        """Such an account may be in the study only for that, whatever the sample was meant to cover."""
+        self.is_reposted[target[(kind == EdgeKind.REPOST) | (kind == EdgeKind.QUOTE)]] = True
         bit = np.left_shift(1, kind, dtype=np.int32)
-        posts = np.minimum(corpus.edge_count, _MOST_POSTS_OF_A_KIND) * (kind != EdgeKind.FOLLOW)
+        posts = np.minimum(corpus.edge_count, _MOST_POSTS_OF_A_KIND) * ~follows
         shape = (len(corpus), len(corpus))
         words = sparse.csr_array((bit | posts << _SENT_AT, (source, target)), shape)
         words += sparse.csr_array((bit << _INWARD | posts << _RECEIVED_AT, (target, source)), shape)
@@ -56,21 +62,6 @@ class Ties:
         return self._words[ties] >> _RECEIVED_AT & _COUNT_MASK
 
     @cached_property
-    def followers(self) -> Floats:
-        """Each user's count as the profile states it, else as the graph shows it."""
-        return self._stated_or_seen(self._corpus.followers, self._corpus.edge_target)
-
-    @cached_property
-    def following(self) -> Floats:
-        return self._stated_or_seen(self._corpus.following, self._corpus.edge_source)
-
-    def _stated_or_seen(self, stated: Floats, ends: Ints) -> Floats:
-        follows = self._corpus.edge_kind == EdgeKind.FOLLOW
-        # Where nobody's follows are known, those who write to an account stand for its audience.
-        seen = np.bincount(ends[follows] if follows.any() else ends, minlength=len(stated))
-        return np.where(np.isnan(stated), seen.astype(np.float32), stated)
-
-    @cached_property
     def _shared(self) -> Ints:
         return np.full(len(self.contact), -1, np.int16)
 
@@ -78,6 +69,14 @@ class Ties:
         """How many triangles stand on each tie. Each is counted when first asked for, and kept."""
         across_cores(_count_shared, len(ties), users, ties, self.starts, self.contact, self._shared)
         return self._shared[ties].astype(np.int32)
+
+
+def _stated_or_seen(stated: Floats, ends: Ints) -> Floats:
+    """Each user's count as the profile states it, else as the graph shows it."""
+    unstated = np.isnan(stated)
+    if not unstated.any():
+        return stated
+    return np.where(unstated, np.bincount(ends, minlength=len(stated)).astype(np.float32), stated)
 
 
 @kernel

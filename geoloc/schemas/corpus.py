@@ -6,7 +6,7 @@ A user is a position in `Corpus.keys`, and every per-user array has that length.
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -153,6 +153,10 @@ class Corpus:
             home_lat=np.where(stated, self.profile_lat.astype(float).round(5), self.home_lat),
             home_lon=np.where(stated, self.profile_lon.astype(float).round(5), self.home_lon),
         )
+
+    def without_edges(self) -> Self:
+        nothing: dict[str, Any] = vars(self.of(0))
+        return replace(self, **{name: array for name, array in nothing.items() if name.startswith("edge_")})
 
     def settled(self) -> Self:
         """This corpus, with each brief home as one geotag: a clue to where its author lives, and no more.

@@ -13,7 +13,7 @@ import pandas as pd
 from geoloc.answers.user_places import Placer
 from geoloc.arrays import Floats, Ints
 from geoloc.errors import NotEnoughDataError
-from geoloc.estimators.contract import Estimator, checked_estimates, checked_summary
+from geoloc.estimators.contract import Estimates, Estimator, checked_estimates, checked_summary
 from geoloc.estimators.prediction import estimated
 from geoloc.estimators.registry import Factory
 from geoloc.features.evidence import Evidence
@@ -67,30 +67,32 @@ def run_methods(
     """No method is handed anything but `visible`, from which the hidden homes are gone."""
     # `replace` gives a copy without the cached arrays, so that those made for it are freed with it.
     fold = Fold(hidden, replace(visible).located_contacts(hidden).counts)
+    answers = {}
     # Methods that read the same evidence share what they build on one copy, which is freed before the next.
     for _, names in groupby(methods, lambda name: methods[name]().reads):
         shared = replace(visible)
         for name in names:
             with progress(name):
-                _run_method(fold, shared, name, methods[name](), is_published=name == published)
+                answers[name] = _run_method(fold, shared, name, methods[name]())
         del shared
         if len(visible.corpus) > _USERS_WORTH_FREEING:
             gc.collect()  # Evidence and models refer to each other.
             release_memory()
+    if published and (estimates := answers.get(published)):
+        fold.places = Placer(visible.corpus).places(estimated(visible, hidden, estimates))
     return fold
 
 
-def _run_method(fold: Fold, visible: Evidence, name: str, method: Estimator, is_published: bool) -> None:
+def _run_method(fold: Fold, visible: Evidence, name: str, method: Estimator) -> Estimates | None:
     try:
         method.fit(visible)
     except NotEnoughDataError as missing:
         fold.skipped[name] = str(missing)
-        return
+        return None
     estimates = checked_estimates(method, fold.users)
     unknown = np.full(len(fold.users), np.nan)
     fold.towns[name], fold.models[name] = estimates.towns, checked_summary(method)
     fold.confidence[name] = unknown if estimates.confidence is None else estimates.confidence
     if fold.local_words is None:
         fold.local_words = method.local_words()
-    if is_published:
-        fold.places = Placer(visible.corpus).places(estimated(visible, fold.users, estimates))
+    return estimates

@@ -1,6 +1,7 @@
 """Every label in a study: homes, geotags that can be trusted, and the towns that users state."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from geoloc.estimators.hybrid.reaches import REGION, LabelSums, area_of_towns
 from geoloc.features.evidence import Evidence
 from geoloc.features.own_clues import USUAL_AGREEMENT, OwnClues
 from geoloc.places.gazetteer import gazetteer
-from geoloc.schemas.corpus import Corpus, EdgeKind, HomeSource, PlaceKind
+from geoloc.schemas.corpus import HomeSource, PlaceKind
 
 _GRAPH_TIES = 4
 """With this many ties a labelled user on average, a study is a graph."""
@@ -42,7 +43,7 @@ class Labels:
             self._lat[users], self._lon[users] = corpus.geotag_lat[geotags], corpus.geotag_lon[geotags]
             trust = np.minimum(clues.trust[town] / USUAL_AGREEMENT, 1)
             self.trust[users] = np.where(corpus.states_a_town[users], 1, trust)
-        self.reposted = _reposted(corpus)
+        self.reposted = evidence.ties.is_reposted
         self._finish()
 
     def add(self, users: Ints, towns: Ints) -> Ints:
@@ -93,18 +94,25 @@ class Labels:
             town = np.where(named & (town < 0), self.clues.profile_town, town)
         return np.append(area_of_towns(level), -1).astype(np.int16)[town]
 
-    def coverage(self) -> Floats:
-        """From 0 to 1, how far the checked users speak for each user who states no clear town.
+    def coverage(self, users: Ints) -> Floats:
+        """From 0 to 1, how far the checked users speak for each of these, who state no clear town."""
+        return np.asarray(self._coverage_of_groups[self._groups(users)])
+
+    def _groups(self, users: Ints | Bools) -> Ints:
+        regions = np.append(area_of_towns(REGION) + 1, 0).astype(np.int16)
+        return np.asarray(2 * regions[self.clues.profile_town[users]] + self.reposted[users])
+
+    @cached_property
+    def _coverage_of_groups(self) -> Floats:
+        """Users are grouped by the region that they name and by whether they are reposted.
 
         Where all the geotags are from Iowa, they teach that "England" means Iowa. That is false of the
-        English in the study, who have none. So users are grouped by the region that they name and by whether
-        they are reposted, and a group is covered as far as it has its share of geotags.
+        English in the study, who have none. So a group is covered as far as it has its share of geotags.
         """
         corpus, regions = self.clues.corpus, area_of_towns(REGION)
         checked = self.is_checked & ~corpus.states_a_town
-        group = 2 * np.append(regions + 1, 0).astype(np.int16)[self.clues.profile_town] + self.reposted
         labels, users = (
-            np.bincount(group[each], minlength=2 * regions.max() + 4).reshape(-1, 2)
+            np.bincount(self._groups(each), minlength=2 * regions.max() + 4).reshape(-1, 2)
             for each in (checked, checked | (corpus.estimable & ~corpus.states_a_town))
         )
 
@@ -113,8 +121,8 @@ class Labels:
 
         by_reposting = rate(labels.sum(axis=0), users.sum(axis=0), labels.sum() / users.sum())
         rates = rate(labels, users, by_reposting).ravel()
-        covered = np.minimum(rates / (_COVERED * np.median(rates[group[checked]])), 1)
-        return np.asarray(covered * (labels / (labels + 1)).ravel(), np.float32)[group]
+        covered = np.minimum(rates / (_COVERED * np.median(rates[self._groups(checked)])), 1)
+        return np.asarray(covered * (labels / (labels + 1)).ravel(), np.float32)
 
 
 def only(users: Ints, labels: Ints) -> Ints:
@@ -124,11 +132,3 @@ def only(users: Ints, labels: Ints) -> Ints:
     kept = np.full_like(labels, -1)
     kept[users] = labels[users]
     return kept
-
-
-def _reposted(corpus: Corpus) -> Bools:
-    """Such an account may be in the study only for that, whatever the sample was meant to cover."""
-    flags = np.zeros(len(corpus), bool)
-    for kind in (EdgeKind.REPOST, EdgeKind.QUOTE):
-        flags[corpus.edge_target[corpus.edge_kind == kind]] = True
-    return flags

@@ -43,6 +43,8 @@ _WORTH_ADDING = 0.25
 """Bios are the noisiest labels, so they are used only where they add that share to the others."""
 _LEAST_CHANCE_OF_A_LABEL = 0.55
 _USERS_AT_ONCE = 2000
+_USERS_OF_A_LARGE_STUDY = 1_000_000
+"""Its parts are half the size, as memory is scarce."""
 _ENOUGH_HOMES, _USERS_FOR_SUMMARY = 500, 1000
 
 
@@ -121,7 +123,7 @@ class Hybrid(Estimator):
         doubtful, others = checked[~is_clear], np.union1d(stating, checked[is_clear])
         step = "Gathering evidence"
         both = self._in_parts(step, self._for_training, Subjects.whole(doubtful))
-        both += self._in_parts(step, self._for_training, Unfamiliar(evidence, doubtful).thinned())
+        both += self._in_parts(step, self._for_training, Unfamiliar(evidence, doubtful).thinned(doubtful))
         examples = [each for _, each in both]
         examples += self._in_parts(step, lambda some: self._for_training(some)[1], Subjects.whole(others))
         self.first_ranker_ = first = Ranker(examples, labels)
@@ -156,7 +158,8 @@ class Hybrid(Estimator):
     def _parts(self, users: Ints) -> list[Ints]:
         """Positions in `users`. No part mixes those who are reposted with the others."""
         groups = np.flatnonzero(~self._reposted[users]), np.flatnonzero(self._reposted[users])
-        return [rows for group in groups if len(group) for rows in in_parts(group, _USERS_AT_ONCE)]
+        size = _USERS_AT_ONCE // (2 if len(self._reposted) > _USERS_OF_A_LARGE_STUDY else 1)
+        return [rows for group in groups if len(group) for rows in in_parts(group, size)]
 
     def _in_parts(self, step: str, work: Callable[[Subjects], Result], subjects: Subjects) -> list[Result]:
         parts, results = [subjects[rows] for rows in self._parts(subjects.users)], []
@@ -164,6 +167,7 @@ class Hybrid(Estimator):
             for part, result in zip(parts, in_threads(work, parts), strict=True):
                 results.append(result)
                 advance(len(part.users))
+                release_memory()
         return results
 
     def _at_their_word(self, users: Ints) -> Estimates:

@@ -17,13 +17,15 @@ _STEPS, _MOST_STEPS = 256, 32_767
 _SCALING_ROWS = 30_000
 _LEAST_SPREAD = 0.5
 """Keeps a rare feature from towering over the rest."""
+_ROWS_AT_ONCE = 2048
+"""So many stay in the processor's cache through all the layers."""
 _MOMENTUM, _VARIANCE_DECAY, _EPSILON = 0.9, 0.99, 1e-4
 _LEARNING_RATE, _WEIGHT_DECAY = 0.004, 0.1
 
 
 def as_matrix(features: Features) -> Ints:
     """Features × rows, `packed`."""
-    return packed(np.stack(list(features.values()), dtype=np.float32))
+    return np.stack([packed(values.astype(np.float32)) for values in features.values()])
 
 
 def packed(values: Floats) -> Ints:
@@ -66,7 +68,9 @@ class Network:
     def __call__(self, inputs: Ints) -> Floats:
         """Rows × outputs. In double precision, a row's result does not depend on the rows beside it."""
         weights = self._split(self._flat.astype(float))
-        return np.asarray(_forward(self.scaled(inputs).astype(float), weights)[-1], np.float32)
+        parts = np.split(inputs, range(_ROWS_AT_ONCE, inputs.shape[1], _ROWS_AT_ONCE), axis=1)
+        outputs = [_forward(self.scaled(part).astype(float), weights)[-1] for part in parts]
+        return np.concatenate(outputs, dtype=np.float32)
 
     def train(self, batches: Iterable[Minibatch], steps: int) -> None:
         """Adam, with weight decay and a rate that falls to 0. Few batches move it little from the default."""

@@ -19,7 +19,7 @@ from geoloc.estimators.hybrid.neural import Minibatch, Network, as_matrix, packe
 from geoloc.estimators.hybrid.reaches import NEAR, REACHES, WIDER, hits
 from geoloc.estimators.hybrid.votes import Features
 from geoloc.estimators.hybrid.zones import Zones
-from geoloc.kernels import in_threads
+from geoloc.kernels import in_threads, release_memory
 from geoloc.progress import progress
 
 _LAYERS = (64, 32)
@@ -101,6 +101,7 @@ class _TrainingRows:
             scaled = network.scaled(parts.pop(0).features)
             self._inputs[end : end + len(scaled)] = packed(scaled)
             end += len(scaled)
+            release_memory()
 
     def batches(self, epochs: int, batches: int, seed: int) -> Iterator[Minibatch]:
         rng = np.random.default_rng(seed)

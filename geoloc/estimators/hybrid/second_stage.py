@@ -121,10 +121,7 @@ class SecondStage:
 
     def learn_coverage(self, checked: Ints) -> None:
         """From the users who train this stage's ranker."""
-        self._coverage, sample = (
-            self._labels.coverage(),
-            self._labels.evidence.sample(checked, _USERS_COUNTED),
-        )
+        sample = self._labels.evidence.sample(checked, _USERS_COUNTED)
         self._checked_sources = {
             source: len(np.unique(said.user)) * len(checked) / len(sample)
             for source, said in self._said(sample).items()
@@ -132,7 +129,7 @@ class SecondStage:
 
     def coverage(self, joined: Joined) -> Floats:
         """From 0 to 1, how far each user is like the checked users, in place and in sources of statements."""
-        covered = self._coverage[joined.gathered.users]
+        covered = self._labels.coverage(joined.gathered.users)
         for source, statements in joined.said.items():
             users = self._checked_sources[source]
             covered[statements.user] = np.minimum(

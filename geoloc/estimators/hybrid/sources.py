@@ -35,7 +35,7 @@ def sources(
         fits.append(partial(Writing.of_prose, "words", words.matrix, labels.town, areas))
         if len(writers := long_writers(words, evidence)):
             fits.append(partial(Timelines, words, labels.town, writers))
-    if "contacts" in kinds and len(evidence.corpus.edge_kind):
+    if "contacts" in kinds and len(evidence.ties.contact):
         fits.append(partial(ContactVotes, labels, expected, stated, "wider network" in kinds, names))
     bio = Bags.of_words(described.bio.hiding(np.isin(np.arange(len(evidence.corpus)), labelled_by_bio)))
     if "bio" in kinds and bio.nnz:

@@ -56,7 +56,7 @@ class Unfamiliar:
     """The kinds of user, by ties and posts, that are common among those to place and scarce in `training`."""
 
     def __init__(self, evidence: Evidence, training: Ints) -> None:
-        self._evidence, self._training = evidence, training
+        self._evidence = evidence
         self._rng = np.random.default_rng(evidence.seed)
         asked = np.flatnonzero(evidence.corpus.estimable & ~evidence.corpus.has_observed_home)
         copies = min(_COPIES_OF_A_USER * len(training), int(np.clip(len(training), *_COPIES)))
@@ -67,14 +67,14 @@ class Unfamiliar:
     def includes(self, users: Ints) -> Bools:
         return np.asarray(self._scarce[self._kinds(users)])
 
-    def thinned(self) -> Subjects:
+    def thinned(self, training: Ints) -> Subjects:
         """Training users, each cut down to resemble an unfamiliar one."""
         corpus, ties, imitated = self._evidence.corpus, self._evidence.ties, self._models
         degree = ties.degree[imitated]
         some_tie = ties.starts[imitated[degree > 0]] + self._rng.integers(degree[degree > 0])
         contact_degree = np.ones(len(degree), int)
         contact_degree[degree > 0] = ties.degree[ties.contact[some_tie]]
-        users = self._rng.choice(self._training, len(degree))
+        users = self._rng.choice(training, len(degree))
         return Subjects(users, degree, contact_degree, corpus.posts[imitated] == 0)
 
     def _kinds(self, users: Ints) -> Ints:
