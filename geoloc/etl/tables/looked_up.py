@@ -84,8 +84,8 @@ def _follow_from(
     rows = rows.assign(place=places.fillna("").sum(axis="columns")).drop_duplicates()
     has_place, has_point = rows["place"] != "", rows["point"].notna()
     both = rows[has_place & has_point]
-    found = both["place"].nunique()
-    against = len(both.drop_duplicates(["place", "point"])) - found + (has_point & ~has_place).sum()
+    at_usual_point = both.groupby(["place", "point"], sort=False).size().groupby("place").max()
+    found, against = len(at_usual_point), has_point.sum() - at_usual_point.sum()
     if against >= (1 - MOSTLY) * has_point.sum() or len(both) < _SHARE_FOUND * has_place.sum():
         return False
     if is_geocoded or not (found >= _MANY_PLACES or _are_fine(both["point"])):
