@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geoloc.answers.user_places import Placer
 from geoloc.arrays import Floats, Ints
 from geoloc.errors import NotEnoughDataError
 from geoloc.estimators.contract import Estimates, Estimator, checked_estimates, checked_summary
@@ -19,7 +18,7 @@ from geoloc.estimators.registry import Factory
 from geoloc.features.evidence import Evidence
 from geoloc.kernels import release_memory
 from geoloc.progress import progress
-from geoloc.schemas.user_places import UserPlaces
+from geoloc.schemas.user_places import Estimated
 
 ENOUGH_SINGLE_GEOTAGS = 8000
 """This many give an accuracy to about a point, which is as fine as a single geotag can judge."""
@@ -39,8 +38,8 @@ class Fold:
     models: dict[str, dict[str, Any]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     local_words: pd.DataFrame | None = None
-    places: UserPlaces | None = None
-    """What `user_places` would hold after a `predict` with the published method."""
+    published: Estimated | None = None
+    """What a `predict` with the published method would store."""
 
 
 def split(users: Ints, folds: int, seed: int) -> list[Ints]:
@@ -79,7 +78,7 @@ def run_methods(
             gc.collect()  # Evidence and models refer to each other.
             release_memory()
     if published and (estimates := answers.get(published)):
-        fold.places = Placer(visible.corpus).places(estimated(visible, hidden, estimates))
+        fold.published = estimated(visible, hidden, estimates)
     return fold
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import asdict
 
+from geoloc.answers.user_places import Placer
 from geoloc.arrays import Floats, Ints
 from geoloc.estimators import trust
 from geoloc.estimators.evaluation import metrics
@@ -74,9 +75,12 @@ def evaluate(
         unchecked=unchecked(truth),
     )
     if published in answers:
-        evaluation.published = score_published(
-            published, truth, [fold.places for fold in folds if fold.places]
-        )
+        places = [
+            Placer(evidence.corpus.hiding(fold.users)).places(fold.published)
+            for fold in folds
+            if fold.published
+        ]
+        evaluation.published = score_published(published, truth, places)
         evaluation.unchecked += _allowing_for_travel(evidence.corpus, truth, evaluation.published)
     for name in tables:
         evaluation.methods[name].from_file = True

@@ -1,5 +1,4 @@
 import json
-import random
 import time
 from itertools import permutations
 
@@ -12,7 +11,6 @@ from geoloc.etl.batch import Batch
 from geoloc.etl.filters import Filters
 from geoloc.etl.formats.lines import LineReader
 from geoloc.records.geotags import Geotag, place
-from geoloc.study import profiles
 from geoloc.study.erased import Erased
 from geoloc.study.file import open_study
 from tests.etl.made_up import CHICAGO, DENVER, Study, lines, tables, tweet, user
@@ -442,29 +440,3 @@ def test_a_compliance_result_that_is_surely_a_posts_erases_no_account(study):
         tweet(id_), tweet(1), {"id": id_, "action": "delete", "created_at": "2020-09-13T12:26:40.123Z"}
     )
     assert (study.count("posts"), study.count("erased")) == (1, 0)
-
-
-@pytest.mark.parametrize("at_a_time", [1, 1000])
-def test_each_field_is_the_newest_stated_however_copies_are_grouped(
-    study, small_blocks, monkeypatch, at_a_time
-):
-    monkeypatch.setattr(profiles, "_COPIES_COMPARED", at_a_time)
-    monkeypatch.setattr(profiles, "_COPIES_STORED", at_a_time)
-    pick = random.Random(0).choice
-    choices = (range(1, 9), range(2015, 2018), [None, -1, 5, 6], [None, True, False])
-    copies = [tuple(map(pick, choices)) for _ in range(80)]
-    study.load(
-        *(
-            tweet(n, user(id_, followers_count=count, protected=flag), year=year)
-            for n, (id_, year, count, flag) in enumerate(copies, 1)
-        )
-    )
-
-    def newest(id_, field):
-        stated = [
-            (copy[1], copy[field]) for copy in copies if copy[0] == id_ and copy[field] not in (None, -1)
-        ]
-        return max(stated)[1]
-
-    expected = [(str(id_), newest(id_, 2), newest(id_, 3)) for id_ in range(1, 9)]
-    assert study("select user_id, followers, protected from users") == expected

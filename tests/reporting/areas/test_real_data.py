@@ -1,7 +1,9 @@
 """Floors under the figures in docs/export.md."""
 
 import numpy as np
+import pytest
 
+import geoloc
 from benchmarks.areas import placed, samples, score_counts, score_means, score_place_names, score_rates
 
 
@@ -18,3 +20,13 @@ def test_geotext(shared, tmp_path):
     assert means["holds"].mean() >= 0.9
     ours, of_the_confident = np.mean(score_place_names(db, truth), axis=0)
     assert ours <= of_the_confident
+
+
+def test_the_counties_of_a_country_add_up_to_it(shared, tmp_path):
+    geoloc.load(shared / "data" / "world-2020" / "posts.jsonl.gz", db=(db := tmp_path / "s.db"), workers=1)
+    countries, counties = (
+        geoloc.export(db, by).groupby("country")["users"].sum() for by in ("country", "county")
+    )
+    large = countries[countries >= 200]
+    assert len(large) > 15
+    assert counties[large.index].tolist() == pytest.approx(large.tolist(), rel=0.05)
