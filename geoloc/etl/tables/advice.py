@@ -42,6 +42,8 @@ def cure(head: Head, sample: Sample, reading: Reading, lacking: str) -> str:
         return _ONLY_IDS + "; if each row is a tie, give it after --edges" * may_be_edges
     if lacks_header:
         return _cure_without_header(head, replace(reading, fields=()))
+    if all(map(sample.is_empty, sample.paths)):
+        return "no row has a value, so make the file again"
     if not (way := _way(sample, reading)):
         return f"name it with --field {lacking}=COLUMN"
     advice = f"try {_options(sample, way)}"

@@ -176,14 +176,14 @@ class Sample:
         """The fields, other than those `taken`, that a free column with a plain name gives."""
         taken = taken or {}
         free = self.free(taken)
-        empty = [path for path in free if key(path) in _SELDOM_FILLED and self._is_empty(path)]
+        empty = [path for path in free if key(path) in _SELDOM_FILLED and self.is_empty(path)]
         free += [f"{path}.{part}" for path in empty for part in _SELDOM_FILLED[key(path)].split()]
         wanted = {name: names[name] for name in names if name not in taken}
         found = find(
-            wanted, free, lambda name, path: not self._is_empty(path) and self.suits(name, Column(path))
+            wanted, free, lambda name, path: not self.is_empty(path) and self.suits(name, Column(path))
         )
         unfound = {name: wanted[name] for name in wanted if name not in found}
-        found |= find(unfound, free, lambda _, path: self._is_empty(path))
+        found |= find(unfound, free, lambda _, path: self.is_empty(path))
         return {name: (Column(column),) for name, column in found.items()}
 
     def refuse_if_named_twice(self, fields: Fields, chosen: Fields) -> None:
@@ -199,7 +199,7 @@ class Sample:
         """Whether it is something that an empty column may turn out to have inside."""
         return path not in self.paths and path.partition(".")[0] in self.paths
 
-    def _is_empty(self, path: str) -> bool:
+    def is_empty(self, path: str) -> bool:
         return self.content(Column(path)) == Content.NOTHING
 
     def unsure(self, name: str, taken: Fields | None = None) -> tuple[Column, ...]:

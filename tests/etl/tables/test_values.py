@@ -376,6 +376,11 @@ def test_a_table_of_ids_alone_is_told_to_fetch_the_posts(read, header, row):
         read(table(header, lambda n: row.format(n % 3, x_id(NOON + n))))
 
 
+def test_a_table_of_empty_rows_is_not_told_to_name_a_column(read):
+    with pytest.raises(InputError, match="no row has a value"):
+        read(table("id,text,author_userName", lambda n: ",,"))
+
+
 def test_a_journalists_name_among_handles_is_nobodys_id(read):
     def row(n):
         return (
