@@ -22,9 +22,9 @@ CORRECTION_ERROR = 0.3
 """The correction of a mean for misplacement may be off by about this share, however many users there are."""
 FALSE_MARKS = 0.05
 """Of the areas that are marked as different, about this share at most are so by chance."""
-TELLING_ODDS, MARKING_ODDS = 2, 10
+TELLING_ODDS, MARKING_ODDS = 4, 10
 """Bayes factors that some area differs. At the first, half of each gap is shown. Marks need the second."""
-_GRID, _STEPS, _SIZES, _STEEPNESS = 40, 30, 8, 6
+_GRID, _STEPS, _SIZES, _STEEPNESS = 40, 30, 8, 3
 _TINY = 1e-9
 
 
