@@ -91,7 +91,7 @@ class People:
     def __init__(self, expected: Any, tilt: Floats | None = None) -> None:
         """`expected` is towns × areas. `tilt` makes each town that many times likelier, for every user."""
         self.areas: int = expected.shape[1]
-        self._of_towns = expected.sum(axis=1)
+        self._of_towns = expected @ np.ones(self.areas)  # Far quicker than its `sum`.
         self._tilted = expected if tilt is None else sparse.diags_array(tilt) @ expected
 
     def shares(self, part: _Part) -> tuple[Any, Any]:

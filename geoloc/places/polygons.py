@@ -1,5 +1,6 @@
 """Polygons in longitude and latitude: reading stored ones, and finding the one that holds a point."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from geoloc.arrays import Floats, Ints
+from geoloc.arrays import Floats, Ints, expand_ranges
 
 Polygons = NDArray[Any]
 """Shapely polygons and multipolygons, with None for an area that has none."""
@@ -15,6 +16,7 @@ Polygons = NDArray[Any]
 STEPS_PER_DEGREE = 10_000
 """Stored points lie on a grid, whose step is about 11 metres."""
 _EDGES_IN_STRETCH = 16
+_PAIRS_AT_ONCE = 100_000
 
 
 def load_polygons(path: Path) -> dict[str, Any]:
@@ -45,23 +47,28 @@ class PolygonFinder:
 
     def holding(self, lat: Floats, lon: Floats) -> Ints:
         """The first polygon that holds each point, inside or on its border, or -1."""
-        order = np.argsort(lon)
+        found = np.full(len(lat), -1, np.int32)
+        for parts, points in self._in_boxes(lat, lon):
+            shapely.prepare(self._parts[np.unique(parts)])
+            untaken = found[points] < 0
+            parts, points = parts[untaken], points[untaken]
+            inside = shapely.intersects_xy(self._parts[parts], lon[points], lat[points])
+            held, first = np.unique(points[inside], return_index=True)
+            found[held] = self._polygon[parts[inside][first]]
+        return found
+
+    def _in_boxes(self, lat: Floats, lon: Floats) -> Iterator[tuple[Ints, Ints]]:
+        """Parts, in order, each paired with every point in its box."""
+        order, (west, south, east, north) = np.argsort(lon), self._boxes.T
         lat, lon = lat[order], lon[order]
-        found = np.full(len(order), -1, np.int32)
-        starts, stops = lon.searchsorted(self._boxes[:, 0]), lon.searchsorted(self._boxes[:, 2], "right")
-        lats = np.sort(lat)
-        in_band = lats.searchsorted(self._boxes[:, 1]) < lats.searchsorted(self._boxes[:, 3], "right")
-        for part in np.flatnonzero((starts < stops) & in_band):
-            _, south, _, north = self._boxes[part]
-            strip = lat[starts[part] : stops[part]]
-            in_box = starts[part] + np.flatnonzero((strip >= south) & (strip <= north))
-            if len(untaken := in_box[found[in_box] < 0]):
-                shapely.prepare(self._parts[part])
-                inside = shapely.intersects_xy(self._parts[part], lon[untaken], lat[untaken])
-                found[untaken[inside]] = self._polygon[part]
-        unsorted = np.empty_like(found)
-        unsorted[order] = found
-        return unsorted
+        starts = lon.searchsorted(west)
+        sizes = lon.searchsorted(east, "right") - starts
+        turns = np.flatnonzero(np.diff(sizes.cumsum() // _PAIRS_AT_ONCE)) + 1
+        for some in np.split(np.arange(len(sizes)), turns):
+            owner, at = expand_ranges(starts[some], sizes[some])
+            lats = lat[at]
+            kept = (lats >= south[some].repeat(sizes[some])) & (lats <= north[some].repeat(sizes[some]))
+            yield some[owner[kept]], order[at[kept]]
 
     def nearest(self, lat: Floats, lon: Floats, max_degrees: float) -> Ints:
         """For points outside every polygon, the nearest one, or -1 if none is within `max_degrees`."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import cache
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from geoloc.arrays import Ints, in_parts
 from geoloc.errors import NotEnoughDataError
@@ -149,7 +150,7 @@ class Hybrid(Estimator):
     def predict(self, users: Ints) -> Estimates:
         is_clear = self._clues.corpus.states_a_town[users]
         clear, doubtful = np.flatnonzero(is_clear), np.flatnonzero(~is_clear)
-        with threadpool_limits(1):
+        with _numpy_threads().limit(limits=1):
             parts = self._in_parts("Ranking towns", self._estimates, Subjects.whole(users[doubtful]))
             parts.append(self._at_their_word(users[clear]))
         rows = [doubtful[some] for some in self._parts(users[doubtful])]
@@ -213,6 +214,12 @@ class Hybrid(Estimator):
             **({"skill_of_guessers": self.guessed_.skill.round(2)} if self.guessed_ else {}),
             "expected_accuracy": " ".join(sentences + trust.on_travel(self._clues.travel)),
         }
+
+
+@cache
+def _numpy_threads() -> ThreadpoolController:
+    """Finding the libraries takes as long as placing a few hundred users."""
+    return ThreadpoolController()
 
 
 def _without_profiles(evidence: Evidence) -> Evidence:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from geoloc.arrays import Bools, Floats, Ints
 from geoloc.places.boundaries import Areas
@@ -62,5 +63,7 @@ class AreaRows:
 
     def _distinct(self) -> tuple["AreaRows", Ints]:
         packed = np.ravel_multi_index((self.area + 1, self.region + 1, self.country + 1), [_MOST_AREAS] * 3)
-        _, first, row = np.unique(packed, return_index=True, return_inverse=True)
-        return AreaRows(self.area[first], self.region[first], self.country[first], self.level), row
+        row, distinct = pd.factorize(packed, sort=True)
+        example = np.empty(len(distinct), np.int64)
+        example[row] = np.arange(len(row))
+        return AreaRows(self.area[example], self.region[example], self.country[example], self.level), row
