@@ -50,14 +50,14 @@ def choose(
                 best[row], likely[row] = odds, place[sense]
         if row and spot.tie != Tie.NONE:
             area, odds = _stated_area(spots[at - 1], spot, favour, senses, within)
-            is_area = best[row - 1] > 0 and within[likely[row - 1], Level.TOWN] < 0
+            is_area = best[row - 1] > 0 and within[likely[row - 1], Level.TOWN.value] < 0
             is_list = is_area and not _is_inside(likely[row - 1], area, within)
             if odds > max(best[row - 1], 0) + max(best[row], 0) + _LIST_OF_AREAS * is_list:
                 if not is_qualifier[row - 1]:
                     stated[row - 1], gain[row - 1] = area, _QUALIFIED[spot.tie]
                 stated[row], gain[row], is_qualifier[row] = area, min(odds, 2.0), True
                 likely[row], best[row] = area, odds
-            elif spot.tie == Tie.COMMA and best[row] > 0 and within[likely[row], Level.TOWN] < 0:
+            elif spot.tie == Tie.COMMA and best[row] > 0 and within[likely[row], Level.TOWN.value] < 0:
                 gain[row - 1] += _OUTSIDE_NEXT_AREA * (stated[row - 1] < 0)
 
     choices, count, chances = np.empty((last - first) * most, CHOICE), 0, np.empty(most_senses)
@@ -78,7 +78,7 @@ def choose(
                         for level in range(1, len(_SHARED)):
                             if within[own, level] == within[likely[near - low], level] >= 0:
                                 shared = max(shared, _SHARED[level])
-                odds += shared + gain[row] * (within[own, Level.TOWN] >= 0)
+                odds += shared + gain[row] * (within[own, Level.TOWN.value] >= 0)
             chances[sense - start] = 10.0**odds if odds > -_QUALIFIED[-1] else 0.0
             total += chances[sense - start]
         for _ in range(most if meanings else 0):
@@ -115,7 +115,7 @@ def _stated_area(
     first_sense, place, weight, form = senses
     area, best = -1, NEVER
     for outer in range(first_sense[qualifier.phrase], first_sense[qualifier.phrase + 1]):
-        if within[place[outer], Level.TOWN] >= 0:
+        if within[place[outer], Level.TOWN.value] >= 0:
             continue
         outer_weight = _QUALIFIER_WEIGHT if weight[outer] <= QUALIFIER_ONLY else weight[outer]
         outer_odds = _odds(qualifier, outer_weight, form[outer]) + _QUALIFIED[qualifier.tie]
