@@ -14,6 +14,13 @@ from geoloc.files.inputs import find_inputs
 from geoloc.records.geotags import Geotag
 from geoloc.schemas.corpus import EdgeKind
 
+CENTRES = {
+    "Leeds": "53.7974,-1.5438",
+    "York": "53.9591,-1.0815",
+    "Bath": "51.3814,-2.3597",
+    "Hull": "53.7436,-0.3395",
+}
+
 
 def records(columns):
     """With None for NaN."""
@@ -85,3 +92,7 @@ def read_facts(table, folder, option=None, **fields):
     if isinstance(table, str) and '"' not in table:
         assert facts.lines == table.count("\n")
     return facts
+
+
+def table(header, row, count=12):
+    return f"{header}\n" + "".join(f"{row(n)}\n" for n in range(count))

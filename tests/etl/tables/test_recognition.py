@@ -3,15 +3,9 @@
 import pytest
 
 from geoloc.errors import InputError, UsageError
-from tests.etl.tables.reading import read_facts
 
 POST = "1300000000000000001"
 ITS_TIME = 1598779127
-
-
-@pytest.fixture
-def read(tmp_path):
-    return lambda table, option=None, **fields: read_facts(table, tmp_path, option, **fields)
 
 
 @pytest.mark.parametrize(
