@@ -28,6 +28,13 @@ def rows_of(owners: Ints, wanted: Ints) -> tuple[Ints, Ints]:
     return expand_ranges(first, end - first)
 
 
+def examples_of(groups: Ints) -> Ints:
+    """The position of one item of each group. Groups are numbered from 0, with no gap."""
+    examples = np.empty(groups.max(initial=-1) + 1, np.int64)
+    examples[groups] = np.arange(len(groups))
+    return examples
+
+
 def in_parts(values: Ints, size: int) -> list[Ints]:
     """`size` at a time. No values make one empty part."""
     return np.split(values, range(size, len(values), size))

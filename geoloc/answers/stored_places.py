@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geoloc.answers.user_places import Placer
-from geoloc.arrays import Bools, Ints, starts_of
+from geoloc.arrays import Bools, Ints, examples_of, starts_of
 from geoloc.features.zones import no_zones
 from geoloc.kernels import in_threads
 from geoloc.places.boundaries import boundaries, look_up
@@ -89,8 +89,7 @@ class PlaceWriter:
         group = np.zeros(np.count_nonzero(placed), np.int64)
         for area in areas:
             group = pd.factorize(group << 32 | area + 1)[0]
-        example = np.empty(group.max(initial=-1) + 1, np.int64)
-        example[group] = np.arange(len(group))
+        example = examples_of(group)
         distinct = zip(*(area[example].tolist() for area in areas), strict=True)
         place = np.array([self._numbers.setdefault(row, len(self._numbers)) for row in distinct], np.int32)[
             group

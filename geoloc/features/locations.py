@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from geoloc.arrays import Bools, Floats, Ints, in_parts
+from geoloc.arrays import Bools, Floats, Ints, examples_of, in_parts
 from geoloc.features.place_errors import PlaceErrors
 from geoloc.features.ties import Ties
 from geoloc.kernels import across_cores, kernel
@@ -87,8 +87,7 @@ class Locations:
 def profile_towns(corpus: Corpus, users: Ints) -> Ints:
     """The town that each user's profile place is in. These users must have one."""
     codes, places = pd.factorize(corpus.profile_place[users])
-    examples = np.empty(len(places), np.int64)
-    examples[codes] = users
+    examples = users[examples_of(codes)]
     towns = gazetteer().find(places)
     areas = examples[towns < 0]
     towns[towns < 0] = gazetteer().nearest(corpus.profile_lat[areas], corpus.profile_lon[areas])

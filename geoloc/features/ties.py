@@ -35,8 +35,9 @@ class Ties:
 
     def __init__(self, corpus: Corpus) -> None:
         source, target, kind = corpus.edge_source, corpus.edge_target, corpus.edge_kind
+        follows = kind == EdgeKind.FOLLOW
         # Where nobody's follows are known, those who write to an account stand for its audience.
-        audience = follows if (follows := kind == EdgeKind.FOLLOW).any() else ~follows
+        audience = follows if follows.any() else ~follows
         self.followers = _stated_or_seen(corpus.followers, target[audience])
         self.following = _stated_or_seen(corpus.following, source[audience])
         self.is_reposted = np.zeros(len(corpus), bool)

@@ -147,15 +147,16 @@ def _texts(connection: sqlite3.Connection, part: _Part, mask: Bools) -> list[lis
     return [list(compress(column, flags)) for column in msgpack.decode(blob)]
 
 
-def _with_texts(part: _Part, mask: Bools, texts: list[list[Any]]) -> _Part:
-    return _Part(part.row, part.input, part.copies[mask], pa.table(texts, schema=_TEXTS))
+def _with_texts(part: _Part, mask: Bools, columns: list[list[Any]]) -> _Part:
+    return _Part(part.row, part.input, part.copies[mask], pa.table(columns, schema=_TEXTS))
 
 
 def _keep_only(connection: sqlite3.Connection, part: _Part, mask: Bools) -> _Part:
-    kept = _with_texts(part, mask, texts := _texts(connection, part, mask))
+    columns = _texts(connection, part, mask)
+    kept = _with_texts(part, mask, columns)
     if mask.any():
         update = "UPDATE profile_facts SET merged = 1, copies = ?, texts = ? WHERE rowid = ?"
-        connection.execute(update, (kept.copies.tobytes(), msgpack.encode(texts), part.row))
+        connection.execute(update, (kept.copies.tobytes(), msgpack.encode(columns), part.row))
     else:
         connection.execute("DELETE FROM profile_facts WHERE rowid = ?", (part.row,))
     return kept

@@ -63,10 +63,11 @@ def _origin(sample: Sample, way: dict[str, str], fields: Fields) -> str | None:
     for columns in dict.fromkeys([*zip(others), others]):
         if columns and _follow_from(rows, _places(sample, columns), is_geocoded):
             return f"have been looked up from {listed([each.column for each in columns])}"
-    crowded = rows.groupby("point")["author"].transform("nunique") >= _AUTHORS_OF_A_SEARCH
     # Posts that are tagged with a venue or a town share their points too, so a name must tell of the search.
-    is_searched = any(is_hinted("searched", name) for name in sample.header) and crowded.mean() >= MOSTLY
-    return "be the centres of a search, as many authors share each" if is_searched else None
+    if not any(is_hinted("searched", name) for name in sample.header):
+        return None
+    crowded = rows.groupby("point")["author"].transform("nunique") >= _AUTHORS_OF_A_SEARCH
+    return "be the centres of a search, as many authors share each" if crowded.mean() >= MOSTLY else None
 
 
 def _places(sample: Sample, columns: tuple[Column, ...]) -> pd.DataFrame:

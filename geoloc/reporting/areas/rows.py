@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from geoloc.arrays import Bools, Floats, Ints
+from geoloc.arrays import Bools, Floats, Ints, examples_of
 from geoloc.places.boundaries import Areas
 from geoloc.places.gazetteer import gazetteer
 from geoloc.reporting.areas.disclosure import Disclosure
@@ -63,7 +63,6 @@ class AreaRows:
 
     def _distinct(self) -> tuple["AreaRows", Ints]:
         packed = np.ravel_multi_index((self.area + 1, self.region + 1, self.country + 1), [_MOST_AREAS] * 3)
-        row, distinct = pd.factorize(packed, sort=True)
-        example = np.empty(len(distinct), np.int64)
-        example[row] = np.arange(len(row))
+        row = pd.factorize(packed, sort=True)[0]
+        example = examples_of(row)
         return AreaRows(self.area[example], self.region[example], self.country[example], self.level), row
